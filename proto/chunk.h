@@ -1,0 +1,97 @@
+// Weft's "streamed" collective protocol inside UET's in-network collective messages.
+#pragma once
+
+#include "proto/reduction.h"
+#include "proto/ses.h"
+
+namespace weft {
+
+inline constexpr size_t kMaxFanIn = 256;
+inline constexpr uint64_t kMaxCount = (uint64_t{1} << 48) - 1;
+inline constexpr uint32_t kMaxCid = (1U << 20) - 1;
+inline constexpr uint32_t kMaxJobId = (1U << 24) - 1;
+inline constexpr uint16_t kCsnModulus = 4096;
+
+enum class Collective : uint8_t {
+  kAllReduce = 1,
+  kBarrier = 3,
+  kFault = 0xf0,  // From the vendor range: a result that ends the group.
+};
+
+// What all members must agree on in one call.
+struct Signature {
+  Collective collective{};
+  uint16_t csn = 0;
+  DataType type{};
+  ReduceOp op{};
+  uint16_t root = 0;
+  uint64_t count = 0;
+  bool operator==(const Signature&) const = default;
+};
+
+// A signature travels in two words, with the group's cid in the first.
+struct SignatureWords {
+  uint64_t inc_info = 0;
+  uint64_t header_data = 0;
+};
+
+constexpr SignatureWords Pack(const Signature& signature, uint32_t cid) {
+  return {static_cast<uint64_t>(signature.collective) << 48 | uint64_t{cid} << 28 |
+              uint64_t{signature.csn} << 16 | static_cast<uint64_t>(signature.type) << 8 |
+              static_cast<uint64_t>(signature.op),
+          signature.count << 16 | signature.root};
+}
+
+constexpr Signature Unpack(SignatureWords words) {
+  return {.collective = static_cast<Collective>(words.inc_info >> 48 & 0xff),
+          .csn = static_cast<uint16_t>((words.inc_info >> 16) % kCsnModulus),
+          .type = static_cast<DataType>(words.inc_info >> 8 & 0xff),
+          .op = static_cast<ReduceOp>(words.inc_info & 0xff),
+          .root = static_cast<uint16_t>(words.header_data),
+          .count = words.header_data >> 16};
+}
+
+// A contribution or a result: one message of one packet.
+struct ChunkHeader {
+  uint32_t job_id = 0;
+  uint32_t cid = 0;
+  uint32_t child = 0;  // Which of the aggregator's children sends or gets it.
+  uint32_t token = 0;  // The low bits of the chunk's number.
+  Signature signature;
+
+  // The chunk number with this token that is nearest to `reference`.
+  constexpr int64_t NumberNear(int64_t reference) const {
+    return reference + static_cast<int32_t>(token - static_cast<uint32_t>(reference));
+  }
+};
+
+constexpr SesRequest ToRequest(const ChunkHeader& chunk, size_t payload_bytes) {
+  const SignatureWords words = Pack(chunk.signature, chunk.cid);
+  return {.opcode = Opcode::kDeferrableSend,
+          .relative = true,
+          .has_header_data = true,
+          .end_of_message = true,
+          .start_of_message = true,
+          .job_id = chunk.job_id,
+          .initiator = chunk.child,
+          .buffer_offset = uint64_t{chunk.token} << 32,
+          .match_bits = words.inc_info,
+          .header_data = words.header_data,
+          .request_length = static_cast<uint32_t>(payload_bytes)};
+}
+
+inline Parsed<ChunkHeader> ParseChunk(const SesRequest& request, size_t payload_bytes) {
+  const bool known_version = request.version == 0 && request.match_bits >> 62 == 0;
+  if (request.opcode != Opcode::kDeferrableSend || !known_version) return Drop::kUnsupported;
+  if (!request.start_of_message || !request.end_of_message || !request.has_header_data ||
+      request.request_length != payload_bytes) {
+    return Drop::kBadChunk;
+  }
+  return ChunkHeader{.job_id = request.job_id,
+                     .cid = static_cast<uint32_t>(request.match_bits >> 28) & kMaxCid,
+                     .child = request.initiator,
+                     .token = static_cast<uint32_t>(request.buffer_offset >> 32),
+                     .signature = Unpack({request.match_bits, request.header_data})};
+}
+
+}  // namespace weft

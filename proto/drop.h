@@ -1,0 +1,98 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+namespace weft {
+
+// Every reason for which a packet is not used. docs/wire.md explains each.
+enum class Drop : uint8_t {
+  kLinkLoss,
+  kPortFull,
+  kBadDescriptor,
+  kOversized,
+  kNoBuffer,
+  kNoRoute,
+  kTruncatedFrame,
+  kNotIpv4,
+  kBadIpHeader,
+  kFragment,
+  kNotUdp,
+  kBadArp,
+  kNotForUs,
+  kSpoofedSource,
+  kBadCrc,
+  kTruncatedPds,
+  kUnknownPdsType,
+  kTruncatedSes,
+  kUnknownNextHeader,
+  kUnsupported,
+  kUnknownPeer,
+  kUnknownPdc,
+  kPdcMismatch,
+  kNoPdcAvailable,
+  kPdcClosed,
+  kOutsideWindow,
+  kDuplicate,
+  kStaleAck,
+  kUnknownGroup,
+  kNotMember,
+  kBadChunk,
+  kStaleChunk,
+  kEarlyChunk,
+  kGroupEnded,
+};
+
+inline constexpr auto kDropNames = std::to_array<std::string_view>({
+    "link_loss",      "port_full",        "bad_descriptor", "oversized",           "no_buffer",
+    "no_route",       "truncated_frame",  "not_ipv4",       "bad_ip_header",       "fragment",
+    "not_udp",        "bad_arp",          "not_for_us",     "spoofed_source",      "bad_crc",
+    "truncated_pds",  "unknown_pds_type", "truncated_ses",  "unknown_next_header", "unsupported",
+    "unknown_peer",   "unknown_pdc",      "pdc_mismatch",   "no_pdc_available",    "pdc_closed",
+    "outside_window", "duplicate",        "stale_ack",      "unknown_group",       "not_member",
+    "bad_chunk",      "stale_chunk",      "early_chunk",    "group_ended",
+});
+static_assert(kDropNames.size() == static_cast<size_t>(Drop::kGroupEnded) + 1);
+
+constexpr std::string_view Name(Drop drop) { return kDropNames[static_cast<size_t>(drop)]; }
+
+// Empty when the packet was used.
+using MaybeDrop = std::optional<Drop>;
+
+class DropCounters {
+ public:
+  void Count(Drop drop, uint64_t packets = 1) { counts_[static_cast<size_t>(drop)] += packets; }
+  uint64_t operator[](Drop drop) const { return counts_[static_cast<size_t>(drop)]; }
+  const std::array<uint64_t, kDropNames.size()>& counts() const { return counts_; }
+
+  DropCounters& operator+=(const DropCounters& other) {
+    for (size_t i = 0; i < counts_.size(); ++i) counts_[i] += other.counts_[i];
+    return *this;
+  }
+
+ private:
+  std::array<uint64_t, kDropNames.size()> counts_{};
+};
+
+// A parser's value, or the reason why there is none.
+template <typename T>
+class Parsed {
+ public:
+  Parsed(T value) : value_(std::move(value)) {}  // NOLINT(google-explicit-constructor)
+  Parsed(Drop drop) : drop_(drop) {}             // NOLINT(google-explicit-constructor)
+
+  explicit operator bool() const { return !drop_; }
+  const T& operator*() const { return value_; }
+  const T* operator->() const { return &value_; }
+  MaybeDrop drop() const { return drop_; }
+
+ private:
+  T value_{};
+  MaybeDrop drop_;
+};
+
+}  // namespace weft

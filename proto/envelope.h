@@ -1,0 +1,58 @@
+#pragma once
+
+#include "proto/address.h"
+#include "proto/bytes.h"
+#include "proto/drop.h"
+
+namespace weft {
+
+inline constexpr size_t kEthernetBytes = 14;
+inline constexpr size_t kIpv4Bytes = 20;
+inline constexpr size_t kUdpBytes = 8;
+inline constexpr size_t kEnvelopeBytes = kEthernetBytes + kIpv4Bytes + kUdpBytes;
+
+inline constexpr size_t kEtherTypeOffset = 12;
+inline constexpr size_t kIpTrafficClassOffset = kEthernetBytes + 1;
+inline constexpr size_t kIpSourceOffset = kEthernetBytes + 12;
+inline constexpr size_t kIpDestinationOffset = kEthernetBytes + 16;
+inline constexpr size_t kUdpOffset = kEthernetBytes + kIpv4Bytes;
+inline constexpr size_t kUdpChecksumOffset = kUdpOffset + 6;
+
+inline constexpr uint16_t kEtherTypeIpv4 = 0x0800;
+inline constexpr uint16_t kEtherTypeArp = 0x0806;
+
+inline constexpr uint8_t kEcnCapable = 0x02;
+inline constexpr uint8_t kEcnMarked = 0x03;
+
+// The Ethernet, IPv4 and UDP headers round a datagram.
+struct Envelope {
+  MacAddress destination_mac{};
+  MacAddress source_mac{};
+  uint8_t traffic_class = 0;  // DSCP and ECN.
+  IpAddress source;
+  IpAddress destination;
+  uint16_t source_port = 0;
+  uint16_t destination_port = 0;
+  uint16_t datagram_bytes = 0;  // What follows the UDP header.
+
+  bool ecn_marked() const { return (traffic_class & kEcnMarked) == kEcnMarked; }
+};
+
+// `head` is the start of a frame that is `frame_bytes` long, padding included.
+Parsed<Envelope> ParseEnvelope(Bytes head, size_t frame_bytes);
+
+// Fills kEnvelopeBytes. The UDP checksum is 0 and DF is set, as UET asks.
+void WriteEnvelope(const Envelope& envelope, MutableBytes head);
+
+inline void WriteMacs(const MacAddress& destination, const MacAddress& source, MutableBytes head) {
+  std::memcpy(head.data(), destination.data(), destination.size());
+  std::memcpy(head.data() + destination.size(), source.data(), source.size());
+}
+
+inline MacAddress LoadMac(Bytes bytes, size_t offset) {
+  MacAddress mac;
+  std::memcpy(mac.data(), bytes.subspan(offset, mac.size()).data(), mac.size());
+  return mac;
+}
+
+}  // namespace weft

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <bitset>
+#include <string>
+
+#include "proto/chunk.h"
+
+namespace weft {
+
+// The payload of a result that ends a group.
+struct Fault {
+  enum class Kind : uint8_t { kMismatch = 1, kDeadline = 2 };
+  static constexpr size_t kBytes = 72;
+
+  Kind kind = Kind::kMismatch;
+  std::bitset<kMaxFanIn> ranks;  // Those that differ, or those that are missing.
+  uint16_t usual_rank = 0;       // One rank that made the `usual` call.
+  Signature usual;
+  Signature odd;  // In a mismatch, the call of the lowest of `ranks`.
+  bool operator==(const Fault&) const = default;
+};
+
+Parsed<Fault> ParseFault(Bytes payload);
+void WriteFault(const Fault& fault, MutableBytes out);
+
+// "rank 3", or "ranks 1, 4-7".
+std::string DescribeRanks(const std::bitset<kMaxFanIn>& ranks);
+// "all-reduce (sum of 1024 float32)", or "barrier".
+std::string Describe(const Signature& signature);
+// What differs between the calls of a mismatch, and on which ranks.
+std::string DescribeMismatch(const Fault& fault);
+
+}  // namespace weft

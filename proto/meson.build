@@ -1,0 +1,38 @@
+wire_deps = [absl, dependency('libisal'), declare_dependency(include_directories: root)]
+wire = declare_dependency(
+  link_with: static_library(
+    'wire',
+    ['address.cc', 'arp.cc', 'crc.cc', 'envelope.cc', 'fault.cc', 'pds.cc', 'ses.cc'],
+    dependencies: wire_deps,
+    kwargs: layer,
+  ),
+  dependencies: wire_deps,
+)
+
+protoc = [find_program('protoc'), '--proto_path=' + meson.project_source_root()]
+schema = meson.current_source_dir() / 'control.proto'
+messages_code = custom_target(
+  output: ['control.pb.cc', 'control.pb.h'],
+  depend_files: schema,
+  command: [protoc, '--cpp_out=' + meson.project_build_root(), schema],
+)
+rpc_code = custom_target(
+  output: ['control.grpc.pb.cc', 'control.grpc.pb.h'],
+  depend_files: schema,
+  command: [
+    protoc, '--grpc_out=' + meson.project_build_root(),
+    '--plugin=protoc-gen-grpc=' + find_program('grpc_cpp_plugin').full_path(), schema,
+  ],
+)
+# Control code is off the data path, and builds faster with less optimisation.
+control_layer = layer + {'override_options': ['optimization=1']}
+messages = declare_dependency(
+  link_with: static_library('messages', messages_code, dependencies: protobuf, kwargs: control_layer),
+  sources: messages_code[1],
+  dependencies: [protobuf, wire],
+)
+rpc = declare_dependency(
+  link_with: static_library('rpc', rpc_code, dependencies: [grpc, messages], kwargs: control_layer),
+  sources: rpc_code[1],
+  dependencies: [grpc, messages],
+)

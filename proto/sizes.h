@@ -1,0 +1,39 @@
+// How large UET packets are.
+#pragma once
+
+#include <array>
+
+#include "proto/envelope.h"
+#include "proto/ses.h"
+
+namespace weft {
+
+inline constexpr size_t kCrcBytes = 4;
+
+// The payload MTUs that the specification allows.
+inline constexpr std::array<size_t, 4> kPayloadSizes = {1024, 2048, 4096, 8192};
+inline constexpr size_t kMaxPayloadBytes = kPayloadSizes.back();
+
+// Where the payload starts in a frame that carries a standard request.
+inline constexpr size_t kPayloadOffset = kEnvelopeBytes + kPdsRequestBytes + kStandardRequestBytes;
+
+constexpr size_t FrameBytes(size_t payload_bytes) {
+  return kPayloadOffset + payload_bytes + kCrcBytes;
+}
+
+// The largest payload whose IP packet fits `mtu`, or 0 if none does.
+constexpr size_t PayloadFitting(size_t mtu) {
+  size_t best = 0;
+  for (const size_t payload : kPayloadSizes) {
+    if (FrameBytes(payload) - kEthernetBytes <= mtu) best = payload;
+  }
+  return best;
+}
+
+// What congestion control charges for a datagram: its UDP length plus 40.
+constexpr size_t NominalBytes(size_t datagram_bytes) { return datagram_bytes + kUdpBytes + 40; }
+constexpr size_t NominalRequestBytes(size_t payload_bytes) {
+  return NominalBytes(FrameBytes(payload_bytes) - kEnvelopeBytes);
+}
+
+}  // namespace weft
