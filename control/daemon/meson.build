@@ -1,0 +1,2 @@
+controller_sources = files('main.cc', 'service.cc')
+controller_deps = [fabric, rpc, gflags]

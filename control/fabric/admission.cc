@@ -1,0 +1,54 @@
+#include "control/fabric/admission.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "proto/sizes.h"
+
+namespace weft {
+namespace {
+
+// A larger window hides more delay, but its frames fall out of the cache.
+const size_t kWindowBytes = size_t(getenv("X_WIN") ? atoi(getenv("X_WIN")) : 64) * 8192;
+constexpr size_t kMostChunksPerMember = 256;
+constexpr size_t kMostChunksPerGroup = 1024;
+
+}  // namespace
+
+absl::StatusOr<Admission> Admit(const control::Port& aggregator,
+                                std::span<const control::Port> members, Room free) {
+  size_t mtu = aggregator.mtu();
+  for (const control::Port& member : members) mtu = std::min<size_t>(mtu, member.mtu());
+  const size_t chunk_bytes = PayloadFitting(mtu);
+  if (chunk_bytes == 0) {
+    return absl::InvalidArgumentError(absl::StrCat("an MTU of ", mtu, " is too small; UET needs ",
+                                                   FrameBytes(kPayloadSizes[0]) - kEthernetBytes));
+  }
+
+  size_t window = std::min(
+      {kWindowBytes / chunk_bytes, kMostChunksPerMember, kMostChunksPerGroup / members.size()});
+  // A window that overflows a port would only be sent twice.
+  const auto fit = [&](const control::Port& port, size_t senders) {
+    if (port.ingress_bytes() == 0) return;
+    window =
+        std::clamp<size_t>(port.ingress_bytes() / senders / FrameBytes(chunk_bytes), 1, window);
+  };
+  fit(aggregator, members.size());
+  for (const control::Port& member : members) fit(member, 1);
+
+  const size_t buffers_per_slot = members.size() + 1;
+  window = std::min({window, free.slots, free.buffers / buffers_per_slot});
+  if (window == 0) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the switch has no room for a group of ", members.size(),
+                     ": it needs a slot and ", buffers_per_slot, " buffers, and ", free.slots,
+                     " slots and ", free.buffers, " buffers are free"));
+  }
+  return Admission{static_cast<uint32_t>(window),
+                   static_cast<uint32_t>(chunk_bytes),
+                   {window, window * buffers_per_slot}};
+}
+
+}  // namespace weft

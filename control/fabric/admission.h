@@ -1,0 +1,29 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <span>
+
+#include "proto/control.pb.h"
+
+namespace weft {
+
+// Slots and buffers: what a switch has, or what a group takes of it.
+struct Room {
+  size_t slots = 0;
+  size_t buffers = 0;
+};
+
+struct Admission {
+  uint32_t window = 0;
+  uint32_t chunk_bytes = 0;
+  Room reserved;
+};
+
+// Sizes a group's chunks and window, and what it must reserve so that a contribution always finds
+// room: for each slot, a buffer for each member and one for the result. A group gets a smaller
+// window before it is refused.
+absl::StatusOr<Admission> Admit(const control::Port& aggregator,
+                                std::span<const control::Port> members, Room free);
+
+}  // namespace weft

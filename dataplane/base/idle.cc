@@ -1,0 +1,37 @@
+#include "dataplane/base/idle.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace weft {
+namespace {
+
+// Longer than a round of a collective whose processes share cores, so that a busy group pays for
+// no wake-ups.
+const Duration kYieldFor =
+    std::chrono::microseconds(getenv("X_YIELD") ? atoi(getenv("X_YIELD")) : 1000);
+
+}  // namespace
+
+bool IdlePolicy::ShouldSleep(Time now, bool worked) {
+  if (worked) {
+    idle_since_ = kNever;
+    return false;
+  }
+  if (busy_poll_) return false;
+  idle_since_ = std::min(idle_since_, now);
+  if (idle_for(now) >= kYieldFor) return true;
+  sched_yield();
+  return false;
+}
+
+void SleepUntil(Time deadline, std::span<pollfd> descriptors) {
+  const Duration wait = std::max(deadline - Clock::now(), Duration::zero());
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(wait);
+  const timespec timeout{seconds.count(), std::chrono::nanoseconds(wait - seconds).count()};
+  ppoll(descriptors.data(), descriptors.size(), deadline == kNever ? nullptr : &timeout, nullptr);
+}
+
+}  // namespace weft

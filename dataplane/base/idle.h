@@ -1,0 +1,45 @@
+// Polite polling: spin while there is work, then yield, then sleep.
+#pragma once
+
+#include <poll.h>
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "dataplane/base/time.h"
+
+namespace weft {
+
+class IdlePolicy {
+ public:
+  explicit IdlePolicy(bool busy_poll) : busy_poll_(busy_poll) {}
+
+  // Call after each turn of a polling loop. It may give the core away for a moment, and returns
+  // true once the loop should sleep until something happens.
+  bool ShouldSleep(Time now, bool worked);
+
+  // Call before each turn. True if the thread was kept off its core for longer than `limit`.
+  bool Stalled(Time now, Duration limit) {
+    const Time previous = std::exchange(last_turn_, now);
+    return previous != kNever && now - previous > limit;
+  }
+  // Call after a sleep, which is no stall unless it ran past its deadline.
+  void OnWake(Time deadline) { last_turn_ = std::max(last_turn_, deadline); }
+  // Call when the loop starts on new work after a pause.
+  void Restart() { last_turn_ = idle_since_ = kNever; }
+
+  Duration idle_for(Time now) const {
+    return idle_since_ == kNever ? Duration() : now - idle_since_;
+  }
+
+ private:
+  bool busy_poll_;
+  Time idle_since_ = kNever;
+  Time last_turn_ = kNever;
+};
+
+// Returns when a descriptor is ready, at `deadline`, or on a signal.
+void SleepUntil(Time deadline, std::span<pollfd> descriptors);
+
+}  // namespace weft

@@ -1,0 +1,70 @@
+// Owning handles for what the kernel lends.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+#include <string>
+#include <utility>
+
+#include "proto/bytes.h"
+
+namespace weft {
+
+// `what`, followed by the text of errno.
+absl::Status SystemError(const std::string& what);
+
+class FileDescriptor {
+ public:
+  FileDescriptor() = default;
+  explicit FileDescriptor(int fd) : fd_(fd) {}
+  FileDescriptor(FileDescriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~FileDescriptor();
+
+  explicit operator bool() const { return fd_ >= 0; }
+  int get() const { return fd_; }
+
+ private:
+  int fd_ = -1;
+};
+
+// Memory for packets: left out of core dumps and of forked children.
+class Mapping {
+ public:
+  static absl::StatusOr<Mapping> Private(size_t bytes);
+  static absl::StatusOr<Mapping> Shared(const FileDescriptor& file, size_t bytes);
+
+  Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  ~Mapping();
+
+  uint8_t* data() const { return bytes_.data(); }
+
+ private:
+  static absl::StatusOr<Mapping> Map(size_t bytes, int flags, int fd);
+  explicit Mapping(MutableBytes bytes) : bytes_(bytes) {}
+  MutableBytes bytes_;
+};
+
+// Wakes a thread that sleeps in poll().
+class Event {
+ public:
+  Event();
+  void Signal() const;
+  void Clear() const;
+  int fd() const { return fd_.get(); }
+
+ private:
+  FileDescriptor fd_;
+};
+
+uint64_t RandomSeed();
+
+// Finds one of Weft's programs from where the calling code was loaded, so that the build tree and
+// any installed tree work, even after a move.
+absl::StatusOr<std::filesystem::path> FindProgram(const std::string& name);
+
+}  // namespace weft

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <utility>
+
+#include "proto/bytes.h"
+#include "proto/sizes.h"
+
+namespace weft {
+
+inline constexpr size_t kCacheLineBytes = 64;
+
+// A frame that starts this far into an aligned buffer has its payload on a cache line.
+inline constexpr size_t kFrameHeadroom = 2 * kCacheLineBytes - kPayloadOffset;
+// An odd number of cache lines, so that the heads of buffers spread over the cache's sets.
+inline constexpr size_t kBufferBytes = 131 * kCacheLineBytes;
+inline constexpr size_t kMaxFrameBytes = kBufferBytes - kFrameHeadroom;
+static_assert(kMaxFrameBytes >= FrameBytes(kMaxPayloadBytes));
+
+// Takes back the buffers that it lent. It must outlive them.
+class BufferOwner {
+ public:
+  virtual void Release(void* token) = 0;
+
+ protected:
+  ~BufferOwner() = default;
+};
+
+// A borrowed buffer, which goes back to its owner when the handle is destroyed.
+class Packet {
+ public:
+  Packet() = default;
+  Packet(MutableBytes bytes, BufferOwner& owner, void* token)
+      : bytes_(bytes), owner_(&owner), token_(token) {}
+  Packet(Packet&& other) noexcept
+      : bytes_(other.bytes_), owner_(std::exchange(other.owner_, nullptr)), token_(other.token_) {}
+  Packet& operator=(Packet&& other) noexcept {
+    Reset();
+    bytes_ = other.bytes_;
+    owner_ = std::exchange(other.owner_, nullptr);
+    token_ = other.token_;
+    return *this;
+  }
+  ~Packet() { Reset(); }
+
+  void Reset() {
+    if (owner_ != nullptr) std::exchange(owner_, nullptr)->Release(token_);
+  }
+  void Narrow(size_t offset, size_t size) { bytes_ = bytes_.subspan(offset, size); }
+
+  explicit operator bool() const { return owner_ != nullptr; }
+  MutableBytes bytes() const { return bytes_; }
+  const BufferOwner* owner() const { return owner_; }
+  void* token() const { return token_; }
+
+ private:
+  MutableBytes bytes_;
+  BufferOwner* owner_ = nullptr;
+  void* token_ = nullptr;
+};
+
+// Buffers of kBufferBytes that start on a cache line. One thread uses a pool.
+class BufferPool : public BufferOwner {
+ public:
+  virtual ~BufferPool() = default;
+  // Empty when the pool is.
+  virtual Packet Allocate() = 0;
+  virtual size_t in_use() const = 0;
+};
+
+// A frame to send, in three parts, so that its payload is copied at most once: by the port.
+struct Frame {
+  std::array<uint8_t, kPayloadOffset> head_storage;
+  std::array<uint8_t, kCrcBytes> tail_storage;
+  uint8_t head_bytes = 0;
+  uint8_t tail_bytes = 0;
+  Bytes payload;
+  // If set, it holds the payload and is never written again, so a port may share it.
+  const Packet* payload_buffer = nullptr;
+
+  Bytes head() const { return Bytes(head_storage).first(head_bytes); }
+  Bytes tail() const { return Bytes(tail_storage).first(tail_bytes); }
+  size_t size() const { return head_bytes + payload.size() + tail_bytes; }
+  IpAddress destination() const { return {LoadBe<uint32_t>(head_storage, kIpDestinationOffset)}; }
+
+  void CopyTo(uint8_t* out) const {
+    for (const Bytes part : {head(), payload, tail()}) {
+      out = std::copy(part.begin(), part.end(), out);
+    }
+  }
+};
+
+}  // namespace weft

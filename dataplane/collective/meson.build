@@ -1,0 +1,15 @@
+# The kernels keep vectors in structs, which SVE forbids. SSSE3 is the baseline, and SSE4 adds nothing.
+highway = declare_dependency(
+  dependencies: dependency('libhwy'),
+  compile_args: '-DHWY_DISABLED_TARGETS=(HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)',
+)
+collective_deps = [transport, highway]
+collective = declare_dependency(
+  link_with: static_library(
+    'collective',
+    ['aggregation.cc', 'aggregator.cc', 'fold.cc', 'member.cc'],
+    dependencies: collective_deps,
+    kwargs: layer,
+  ),
+  dependencies: collective_deps,
+)

@@ -1,0 +1,113 @@
+#include "dataplane/endpoint/agent_link.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "dataplane/base/status.h"
+
+namespace weft {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int kAgentSocket = 3;
+
+void Send(const MessageSocket& socket, const char* event, const Json& fields) {
+  const Json message = {{event, fields}};
+  socket.Send(message.dump(-1, ' ', false, Json::error_handler_t::replace)).IgnoreError();
+}
+
+absl::Status Spawn(std::string program, std::string controller, const MessageSocket& socket) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, socket.fd(), kAgentSocket);
+  posix_spawn_file_actions_addclosefrom_np(&actions, kAgentSocket + 1);
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+  }
+  const std::array<char*, 3> argv = {program.data(), controller.data(), nullptr};
+  pid_t pid = 0;
+  errno = posix_spawn(&pid, argv[0], &actions, nullptr, argv.data(), environ);
+  absl::Status status = errno == 0 ? absl::OkStatus() : SystemError("cannot start " + program);
+  posix_spawn_file_actions_destroy(&actions);
+  // It forks and exits at once.
+  if (status.ok()) TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0));
+  return status;
+}
+
+AgentLink::Notice Parse(const Json& message) {
+  if (message.contains("attach")) {
+    const Json& attach = message.at("attach");
+    const Json& port = attach.at("switch_port");
+    return AgentLink::Attach{EndpointAddress::Parse(port.at("ip"), port.at("udp_port")).value(),
+                             port.at("mtu"), IpAddress::Parse(attach.at("ip")),
+                             attach.at("shm_socket")};
+  }
+  if (message.contains("formed")) {
+    const Json& formed = message.at("formed");
+    GroupPlan plan{formed.at("job_id"), formed.at("cid"), formed.at("window"),
+                   formed.at("chunk_bytes"),
+                   std::chrono::milliseconds(formed.at("deadline_ms").get<uint32_t>())};
+    if (formed.contains("start_psn")) plan.start_psn = Psn(formed.at("start_psn").get<uint32_t>());
+    return plan;
+  }
+  const Json& end = message.at("end");
+  const Json& error = end.at("error");
+  // Protobuf's JSON has 64-bit integers as strings.
+  return AgentLink::End{absl::Status(error.at("code").get<absl::StatusCode>(),
+                                     error.at("message").get<std::string>()),
+                        std::stoll(end.at("from_chunk").get<std::string>())};
+}
+
+}  // namespace
+
+absl::StatusOr<AgentLink> AgentLink::Start(const std::string& controller) {
+  WEFT_ASSIGN_OR_RETURN(const std::filesystem::path program, FindProgram("weft-agent"));
+  WEFT_ASSIGN_OR_RETURN(auto sockets, MessageSocket::Pair());
+  WEFT_RETURN_IF_ERROR(Spawn(program, controller, sockets.second));
+  return AgentLink(std::move(sockets.first));
+}
+
+void AgentLink::Join(const Membership& membership, Duration deadline) const {
+  Send(socket_, "join",
+       {{"group", membership.group},
+        {"rank", membership.rank},
+        {"size", membership.size},
+        {"deadline_ms", deadline / std::chrono::milliseconds(1)}});
+}
+
+void AgentLink::Ready(EndpointAddress address, const PortTraits& port) const {
+  Send(socket_, "ready",
+       {{"ip", address.ip.ToString()},
+        {"udp_port", address.port},
+        {"mtu", port.mtu},
+        {"ingress_bytes", port.ingress_bytes}});
+}
+
+void AgentLink::Failed(const absl::Status& cause) const {
+  Send(socket_, "failed", {{"code", cause.raw_code()}, {"message", std::string(cause.message())}});
+}
+
+void AgentLink::Leave(int64_t next_chunk) const {
+  Send(socket_, "leave", {{"next_chunk", std::to_string(next_chunk)}});
+  socket_.Shutdown();
+}
+
+std::optional<AgentLink::Notice> AgentLink::Receive(Time deadline) {
+  if (gone_) return std::nullopt;
+  const absl::StatusOr<MessageSocket::Message> message = socket_.Receive(deadline);
+  if (absl::IsDeadlineExceeded(message.status())) return std::nullopt;
+  gone_ = !message.ok();
+  if (gone_) return End{absl::UnavailableError("this rank's weft-agent process died")};
+  try {
+    return Parse(Json::parse(message->text));
+  } catch (const std::exception& error) {
+    return End{absl::InternalError(std::string("a bad message from weft-agent: ") + error.what())};
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <variant>
+
+#include "dataplane/base/unix_socket.h"
+#include "dataplane/collective/group_plan.h"
+#include "dataplane/endpoint/settings.h"
+#include "dataplane/port/port.h"
+
+namespace weft {
+
+// A rank's line to the controller, through a weft-agent process of its own. The messages are
+// MemberUp and MemberDown of control.proto. A send that fails shows as an End on the next receive.
+class AgentLink {
+ public:
+  struct Attach {
+    EndpointAddress aggregator;
+    size_t mtu = 0;
+    std::optional<IpAddress> ip;
+    std::string shm_socket;
+  };
+  struct End {
+    absl::Status cause;
+    int64_t from_chunk = 0;
+  };
+  using Notice = std::variant<Attach, GroupPlan, End>;
+
+  static absl::StatusOr<AgentLink> Start(const std::string& controller);
+
+  void Join(const Membership& membership, Duration deadline) const;
+  void Ready(EndpointAddress address, const PortTraits& port) const;
+  void Failed(const absl::Status& cause) const;
+  void Leave(int64_t next_chunk) const;
+
+  // Empty if nothing has come by `deadline`.
+  std::optional<Notice> Receive(Time deadline);
+  // Readable when Receive has something; -1 once the agent has gone.
+  int fd() const { return gone_ ? -1 : socket_.fd(); }
+
+ private:
+  explicit AgentLink(MessageSocket socket) : socket_(std::move(socket)) {}
+
+  MessageSocket socket_;
+  bool gone_ = false;
+};
+
+}  // namespace weft

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "dataplane/base/time.h"
+
+namespace weft {
+
+inline constexpr const char* kDefaultGroup = "world";
+
+struct Membership {
+  std::string group;
+  int rank = 0;
+  int size = 0;
+};
+
+struct Settings {
+  std::string controller;
+  Duration deadline = std::chrono::minutes(10);
+  bool busy_poll = false;
+};
+
+// Returns a variable's value, or null. An empty value counts as unset.
+using Environment = std::function<const char*(const char*)>;
+
+absl::StatusOr<Membership> MembershipFrom(const Environment& environment);
+absl::StatusOr<Settings> SettingsFrom(const Environment& environment);
+
+// "30s", "2m", "1h30m", "500 ms", or a bare number of seconds.
+absl::StatusOr<Duration> ParseDeadline(const std::string& text);
+
+}  // namespace weft

@@ -1,0 +1,54 @@
+#include "dataplane/port/eal.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <rte_eal.h>
+#include <rte_errno.h>
+#include <rte_log.h>
+#include <sched.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "dataplane/base/os.h"
+
+namespace weft {
+namespace {
+
+constexpr size_t kOwnNeedsMebibytes = 32;
+
+}  // namespace
+
+absl::Status StartEal(const EalConfig& config) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return SystemError("cannot list CPUs");
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
+  std::vector<std::string> arguments = {
+      "weft",
+      absl::StrCat("--lcores=0@(", absl::StrJoin(cpus, ","), ")"),
+      absl::StrCat("-m", (config.memory_bytes >> 20) + kOwnNeedsMebibytes),
+      "--no-huge",
+      "--no-pci",
+      "--no-shconf",
+      "--no-telemetry",
+      "--log-level=*:error"};
+  for (const std::string& vdev : config.vdevs) arguments.push_back("--vdev=" + vdev);
+  std::vector<char*> argv;
+  argv.reserve(arguments.size());
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+
+  rte_openlog_stream(stderr);  // Its default is stdout and syslog.
+  if (rte_eal_init(static_cast<int>(argv.size()), argv.data()) < 0) {
+    return DpdkError("cannot start DPDK", rte_errno);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DpdkError(const std::string& what, int error) {
+  return absl::InternalError(absl::StrCat(what, ": ", rte_strerror(std::abs(error))));
+}
+
+}  // namespace weft

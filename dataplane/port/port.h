@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "dataplane/base/packet.h"
+#include "proto/drop.h"
+
+namespace weft {
+
+struct PortTraits {
+  MacAddress mac{};
+  size_t mtu = 0;
+  size_t ingress_bytes = 0;  // How much can wait to be received. 0 if the link never overflows.
+  size_t burst = 0;          // How many frames to move at once, at most kMaxBurst.
+  bool must_poll = false;    // It cannot wake a sleeper.
+  std::vector<uint16_t> source_ports;  // If not empty, it can send from these UDP ports only.
+};
+
+inline constexpr size_t kMaxBurst = 224;
+
+// Moves Ethernet frames in bursts, for one thread. Nothing here blocks.
+class Port {
+ public:
+  virtual ~Port() = default;
+
+  // Returns how many it filled. They may be kept, but not past the port's own life.
+  virtual size_t Receive(std::span<Packet> packets) = 0;
+  // Takes every frame, and is done with their payloads on return. With no room it drops and counts.
+  virtual void Send(std::span<const Frame> frames) = 0;
+
+  // Asks for wake_fd() to become readable on a frame. False if one already waits.
+  virtual bool PrepareToSleep() { return true; }
+  virtual int wake_fd() const { return -1; }
+  virtual void OnWake(bool /*fd_was_ready*/) {}
+
+  // Received packets, still kept, whose memory is the port's own and not a pool's.
+  virtual size_t lent() const { return 0; }
+
+  const PortTraits& traits() const { return traits_; }
+  const DropCounters& drops() const { return drops_; }
+
+ protected:
+  explicit Port(PortTraits traits) : traits_(std::move(traits)) {}
+  void Count(Drop drop, uint64_t packets = 1) { drops_.Count(drop, packets); }
+
+ private:
+  PortTraits traits_;
+  DropCounters drops_;
+};
+
+}  // namespace weft

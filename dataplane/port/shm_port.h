@@ -1,0 +1,56 @@
+#pragma once
+
+#include <bitset>
+#include <memory>
+
+#include "dataplane/base/unix_socket.h"
+#include "dataplane/port/port.h"
+#include "dataplane/port/shm_layout.h"
+
+namespace weft {
+
+// One end of a link between two processes. It trusts nothing that the other end writes.
+//
+// The socket that carried the memory is also the doorbell. Unlike a shared eventfd, the peer cannot
+// make it block, and it tells when the peer has gone.
+class ShmPort final : public Port, public BufferOwner {
+ public:
+  // The host's end: asks the switch that listens at `path` for a link.
+  static absl::StatusOr<std::unique_ptr<ShmPort>> Attach(const std::string& path, IpAddress ip,
+                                                         size_t mtu);
+  // The switch's end: reads the address that a host asks for, then makes its link.
+  static absl::StatusOr<IpAddress> ReadRequest(const MessageSocket& socket);
+  static absl::StatusOr<std::unique_ptr<ShmPort>> Grant(MessageSocket socket, IpAddress own_ip,
+                                                        size_t mtu);
+  ~ShmPort() override;
+
+  size_t Receive(std::span<Packet> packets) override;
+  void Send(std::span<const Frame> frames) override;
+  bool PrepareToSleep() override;
+  int wake_fd() const override { return peer_gone_ ? -1 : socket_.fd(); }
+  void OnWake(bool fd_was_ready) override;
+  size_t lent() const override { return received_ - returned_; }
+  void Release(void* token) override;
+
+ private:
+  enum class Side { kHost, kSwitch };
+  ShmPort(Side side, MessageSocket socket, Mapping memory, IpAddress ip, size_t mtu);
+  uint32_t Waiting() const;
+  void Reclaim();
+
+  MessageSocket socket_;
+  Mapping memory_;
+  shm::Direction& in_;
+  shm::Direction& out_;
+  bool peer_gone_ = false;
+
+  // Our own places in the four rings.
+  uint32_t received_ = 0;
+  uint32_t returned_ = 0;
+  uint32_t sent_ = 0;
+  uint32_t reclaimed_ = 0;
+  std::vector<uint16_t> free_;  // The one freed last goes first, while it is cached.
+  std::bitset<shm::kBuffers> in_flight_;
+};
+
+}  // namespace weft

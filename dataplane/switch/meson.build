@@ -1,0 +1,13 @@
+worker_deps = [collective, port]
+worker = declare_dependency(
+  link_with: static_library(
+    'worker',
+    ['worker.cc', 'worker_loop.cc'],
+    dependencies: worker_deps,
+    kwargs: layer,
+  ),
+  dependencies: worker_deps,
+)
+
+switch_sources = files('commands.cc', 'main.cc', 'shm_server.cc', 'switch.cc')
+switch_deps = [worker, dpdk_port, agent, gflags]

@@ -1,0 +1,68 @@
+#include "dataplane/switch/shm_server.h"
+
+#include <algorithm>
+
+#include "dataplane/base/idle.h"
+#include "dataplane/base/status.h"
+#include "dataplane/port/shm_port.h"
+
+namespace weft {
+
+ShmServer::ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, WorkerLoop& loop)
+    : listener_(std::move(listener)), own_ip_(own_ip), mtu_(mtu), loop_(loop), thread_([this] {
+        Serve();
+      }) {}
+
+ShmServer::~ShmServer() {
+  stop_.Signal();
+  thread_.join();
+}
+
+void ShmServer::Serve() {
+  while (true) {
+    std::vector<pollfd> watched = {{stop_.fd(), POLLIN}, {listener_.fd(), POLLIN}};
+    // Once a host has its port, what it sends is the doorbell, and is for the worker.
+    for (const Host& host : hosts_) {
+      watched.push_back({host.fd, static_cast<int16_t>(host.socket ? POLLIN : POLLRDHUP)});
+    }
+    SleepUntil(kNever, watched);
+    if (watched[0].revents != 0) return;
+
+    auto host = hosts_.begin();
+    for (const pollfd& event : std::span(watched).subspan(2)) {
+      host = event.revents == 0 || OnEvent(*host) ? std::next(host) : hosts_.erase(host);
+    }
+    if (watched[1].revents == 0) continue;
+    if (absl::StatusOr<MessageSocket> socket = listener_.Accept(); socket.ok()) {
+      const int fd = socket->fd();
+      hosts_.push_back({*std::move(socket), fd});
+    } else {
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));  // Out of descriptors for now.
+    }
+  }
+}
+
+bool ShmServer::OnEvent(Host& host) {
+  if (!host.socket) {
+    loop_.Execute([&](Worker& worker) { worker.RemovePort(host.port); });
+    return false;
+  }
+  const absl::Status status = Attach(host);
+  if (!status.ok() && host.socket) host.socket->Send(std::string(status.message())).IgnoreError();
+  return status.ok();
+}
+
+absl::Status ShmServer::Attach(Host& host) {
+  WEFT_ASSIGN_OR_RETURN(const IpAddress ip, ShmPort::ReadRequest(*host.socket));
+  if (std::any_of(hosts_.begin(), hosts_.end(),
+                  [&](const Host& other) { return other.ip == ip; })) {
+    return absl::AlreadyExistsError(ip.ToString() + " is already attached");
+  }
+  host.ip = ip;
+  WEFT_ASSIGN_OR_RETURN(std::unique_ptr<ShmPort> port,
+                        ShmPort::Grant(*std::exchange(host.socket, std::nullopt), own_ip_, mtu_));
+  loop_.Execute([&](Worker& worker) { host.port = worker.AddPort(std::move(port), ip); });
+  return absl::OkStatus();
+}
+
+}  // namespace weft

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <list>
+#include <thread>
+
+#include "dataplane/base/unix_socket.h"
+#include "dataplane/switch/worker_loop.h"
+
+namespace weft {
+
+// On a thread of its own, gives the worker a port for each process that attaches by shared memory,
+// and takes it away when that process lets go.
+class ShmServer {
+ public:
+  ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, WorkerLoop& loop);
+  // The loop must still be running.
+  ~ShmServer();
+
+ private:
+  struct Host {
+    std::optional<MessageSocket> socket;  // Until its port takes it.
+    int fd = -1;
+    IpAddress ip;
+    PortId port = 0;
+  };
+
+  void Serve();
+  // False if the host is to be forgotten.
+  bool OnEvent(Host& host);
+  absl::Status Attach(Host& host);
+
+  const MessageSocket listener_;
+  const IpAddress own_ip_;
+  const size_t mtu_;
+  WorkerLoop& loop_;
+  std::list<Host> hosts_;
+  Event stop_;
+  std::thread thread_;
+};
+
+}  // namespace weft

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <string>
+#include <vector>
+
+#include "proto/address.h"
+
+namespace weft {
+
+// With neither `shm_socket` nor `interfaces`, the switch uses kernel UDP sockets.
+struct SwitchConfig {
+  std::string controller;
+  IpAddress address;
+  uint32_t member_addresses = 0;
+  std::string shm_socket;
+  std::vector<std::string> interfaces;
+  size_t mtu = 0;
+  size_t slots = 0;
+  size_t buffers = 0;
+  double loss = 0;
+  uint64_t seed = 0;
+  bool busy_poll = false;
+};
+
+// Makes the calling thread the switch's worker, until SIGTERM or SIGINT.
+absl::Status RunSwitch(const SwitchConfig& config);
+
+}  // namespace weft

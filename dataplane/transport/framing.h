@@ -1,0 +1,36 @@
+// Turns UET headers into frames with a CRC trailer, and back.
+#pragma once
+
+#include "dataplane/transport/message.h"
+
+namespace weft {
+
+// A checked frame. The headers are copies, so a peer that shares the buffer cannot change them.
+struct Inbound {
+  Envelope envelope;
+  PdsHeader pds;
+  ParsedSes ses;
+  Bytes payload;
+};
+
+// Fills `out` unless the frame is dropped.
+MaybeDrop Unseal(Bytes frame, Inbound& out);
+
+// A packet to send. What it points to stays valid until the next call into the transport.
+struct Outbound {
+  PdsHeader pds;
+  const Message* message = nullptr;
+  const SesResponse* response = nullptr;
+  std::optional<uint16_t> echoed_entropy;
+};
+
+struct Path {
+  IpAddress source;
+  EndpointAddress destination;
+  uint16_t entropy = 0;
+};
+
+// Leaves the MAC addresses to whoever picks the port.
+void Seal(const Path& path, const Outbound& packet, Frame& frame);
+
+}  // namespace weft

@@ -1,0 +1,118 @@
+#include "dataplane/transport/loss_detector.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace weft {
+
+using State = SendWindow::State;
+
+LossDetector::LossDetector(const TransportConfig& config, SendWindow& window, Nscc& nscc)
+    : timers_(config.timers),
+      longest_reorder_(2 * config.nscc.base_rtt),
+      window_(window),
+      nscc_(nscc),
+      least_rtt_(config.nscc.base_rtt) {}
+
+void LossDetector::OnSend(Time now) {
+  if (!window_.has_in_flight()) answered_at_ = now;
+  sent_at_ = now;
+}
+
+void LossDetector::OnProbe(Time now) {
+  sent_at_ = now;
+  ++unanswered_probes_;
+}
+
+void LossDetector::OnAnswer(Time now) {
+  answered_at_ = now;
+  unanswered_probes_ = timeouts_ = 0;
+}
+
+void LossDetector::OnRtt(Duration rtt) {
+  least_rtt_ = std::min(least_rtt_, rtt);
+  smoothed_rtt_ += (std::min(rtt, 4 * timers_.probe_when_clean) - smoothed_rtt_) / 8;
+}
+
+void LossDetector::OnArrival(Time now, const SendWindow::Entry& entry, bool original) {
+  Duration needed{};
+  if (entry.sends > 1 && original) {
+    needed = reorder_window_ + 2 * (now - entry.sent_at);
+  } else if (entry.missing_since != kNever) {
+    needed = 2 * (now - entry.missing_since) + least_rtt_ / 4;
+  } else if (entry.sends > 1) {
+    reorder_window_ -= reorder_window_ / 8;  // Waiting did not help this one.
+  }
+  reorder_window_ = std::max(reorder_window_, std::min(needed, longest_reorder_));
+}
+
+void LossDetector::OnReport(Time now, const Report& report) {
+  if (!window_.has_in_flight()) return;
+  // Only this ACK's own contents count as evidence, since ACKs overtake each other too.
+  uint64_t newest = report.answered_order;
+  if (report.sack_bitmap != 0) {
+    const MessageId last = report.sack_base + kSackBits - 1 - std::countl_zero(report.sack_bitmap);
+    if (window_.Remembers(last)) newest = std::max(newest, window_[last].first_order);
+  }
+  const MessageId oldest = window_.first_unacked();
+  if (newest <= window_[oldest].first_order) return;
+
+  if (report.first_missing == oldest) NoteMissing(now, oldest, newest);
+  if (!report.has_sack) return;
+  const MessageId end = std::min(report.sack_base + kSackBits, window_.first_unsent());
+  for (MessageId id = std::max(report.sack_base, oldest); id < end; ++id) {
+    NoteMissing(now, id, newest);
+  }
+}
+
+void LossDetector::NoteMissing(Time now, MessageId id, uint64_t newest_order) {
+  SendWindow::Entry& entry = window_[id];
+  if (entry.state != State::kInFlight || entry.last_order >= newest_order) return;
+  entry.missing_since = std::min(entry.missing_since, now);
+  missing_deadline_ = std::min(missing_deadline_, entry.missing_since + reorder_window_);
+}
+
+void LossDetector::OnTime(Time now) {
+  if (now < LossDeadline()) return;
+  bool timed_out = now >= RetransmitDeadline();
+  if (timed_out) {
+    answered_at_ = now;
+    ++timeouts_;
+  }
+  missing_deadline_ = kNever;
+  for (MessageId id = window_.first_unacked(); id < window_.first_unsent(); ++id) {
+    const SendWindow::Entry& entry = window_[id];
+    if (entry.state != State::kInFlight) continue;
+    const Time due = entry.missing_since == kNever ? kNever : entry.missing_since + reorder_window_;
+    // A timeout resends the oldest packet alone; its ACK will tell about the others.
+    if (std::exchange(timed_out, false) || due <= now) {
+      DeclareLost(now, id);
+    } else {
+      missing_deadline_ = std::min(missing_deadline_, due);
+    }
+  }
+}
+
+void LossDetector::DeclareLost(Time now, MessageId id) {
+  // A timeout is more often a stopped peer than a lossy path.
+  if (window_[id].missing_since != kNever) OnLossReported(now);
+  nscc_.OnLoss(window_[id].bytes());
+  window_.MarkLost(id);
+}
+
+Time LossDetector::ProbeDeadline() const {
+  const Duration interval = sent_at_ < lossy_until_
+                                ? std::max(timers_.probe_when_lossy, 2 * least_rtt_)
+                                : std::max(timers_.probe_when_clean, 2 * smoothed_rtt_);
+  return std::max(sent_at_, answered_at_) + BackedOff(interval, unanswered_probes_);
+}
+
+Time LossDetector::RetransmitDeadline() const {
+  return window_.has_in_flight() ? answered_at_ + BackedOff(timers_.retransmit, timeouts_) : kNever;
+}
+
+Duration LossDetector::BackedOff(Duration interval, int times) const {
+  return std::min(interval * (int64_t{1} << std::min(times, 20)), timers_.longest_backoff);
+}
+
+}  // namespace weft

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "dataplane/transport/send_window.h"
+
+namespace weft {
+
+// Decides when the packets of one PDC are lost, and when silence calls for a probe.
+//
+// A packet is lost once a later one has arrived and it has stayed missing for longer than this
+// path has been seen to reorder. Time alone proves little, since either end may have been
+// descheduled: it triggers a probe, and only after far longer a retransmission.
+class LossDetector {
+ public:
+  // What one ACK says, in message ids.
+  struct Report {
+    MessageId first_missing = 0;
+    MessageId sack_base = 0;
+    uint64_t sack_bitmap = 0;
+    bool has_sack = false;
+    uint64_t answered_order = 0;  // Of the packet or probe that it answers, if known.
+  };
+
+  LossDetector(const TransportConfig& config, SendWindow& window, Nscc& nscc);
+
+  // Call before the window records it.
+  void OnSend(Time now);
+  void OnProbe(Time now);
+  void OnAnswer(Time now);
+  void OnRtt(Duration rtt);
+  // Call before the window records it. `original` says that it was the first copy that arrived.
+  void OnArrival(Time now, const SendWindow::Entry& entry, bool original);
+  void OnReport(Time now, const Report& report);
+  void OnLossReported(Time now) { lossy_until_ = now + timers_.loss_memory; }
+  void OnStall(Time now) { answered_at_ = now; }
+  // Marks as lost whatever has run out of time.
+  void OnTime(Time now);
+
+  Time last_sent() const { return sent_at_; }
+  Time ProbeDeadline() const;
+  Time LossDeadline() const { return std::min(missing_deadline_, RetransmitDeadline()); }
+
+ private:
+  void NoteMissing(Time now, MessageId id, uint64_t newest_order);
+  void DeclareLost(Time now, MessageId id);
+  Time RetransmitDeadline() const;
+  Duration BackedOff(Duration interval, int times) const;
+
+  const TimerConfig& timers_;
+  const Duration longest_reorder_;
+  SendWindow& window_;
+  Nscc& nscc_;
+
+  Duration least_rtt_;
+  Duration smoothed_rtt_{};
+  Duration reorder_window_{};
+  Time missing_deadline_ = kNever;
+  Time lossy_until_;
+  Time sent_at_;
+  Time answered_at_;
+  int unanswered_probes_ = 0;
+  int timeouts_ = 0;
+};
+
+}  // namespace weft
