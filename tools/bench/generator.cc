@@ -1,0 +1,120 @@
+#include "tools/bench/generator.h"
+
+#include <rte_mbuf.h>
+#include <rte_ring.h>
+
+#include "dataplane/base/status.h"
+
+namespace weft::bench {
+namespace {
+
+constexpr size_t kWindowsPerCall = 4;
+
+}  // namespace
+
+// A member's port, which only queues frames for the generator to move.
+class Generator::Cable final : public Port {
+ public:
+  Cable(IpAddress ip, const MacAddress& far_mac, MbufPool& pool)
+      : Port({.mac = VirtualMac(ip), .burst = kMaxBurst}), far_mac_(far_mac), pool_(pool) {}
+  ~Cable() override {
+    for (rte_mbuf* mbuf : outgoing) rte_pktmbuf_free(mbuf);
+  }
+
+  size_t Receive(std::span<Packet> packets) override {
+    size_t count = 0;
+    for (; count < packets.size() && !incoming.empty(); incoming.pop_front()) {
+      packets[count++] = std::move(incoming.front());
+    }
+    return count;
+  }
+
+  void Send(std::span<const Frame> frames) override {
+    for (Frame frame : frames) {
+      WriteMacs(far_mac_, traits().mac, frame.head_storage);
+      if (rte_mbuf* mbuf = pool_.Build(frame, false)) outgoing.push_back(mbuf);
+    }
+  }
+
+  std::deque<Packet> incoming;
+  std::deque<rte_mbuf*> outgoing;
+
+ private:
+  MacAddress far_mac_;
+  MbufPool& pool_;
+};
+
+struct Generator::Rank {
+  Rank(const Config& config, uint32_t rank, MbufPool& pool)
+      : cable(config.members[rank].ip, config.port_mac, pool),
+        host(
+            {{.address = config.members[rank], .seed = rank}, config.plan, rank, config.aggregator},
+            cable),
+        in(kWindowsPerCall * config.plan.window * config.plan.chunk_bytes),
+        out(in.size()) {}
+
+  Cable cable;
+  Host host;
+  std::vector<uint8_t> in;
+  std::vector<uint8_t> out;
+  bool has_called = false;
+};
+
+Generator::Generator(const Config& config, MbufPool& pool)
+    : config_(config),
+      pool_(pool),
+      pattern_(config.type, config.op, static_cast<int>(config.members.size()), 0) {
+  for (uint32_t rank = 0; rank < config.members.size(); ++rank) {
+    ranks_.push_back(std::make_unique<Rank>(config, rank, pool));
+    pattern_.FillInput(static_cast<int>(rank), ranks_.back()->in);
+  }
+}
+
+Generator::~Generator() = default;
+
+void Generator::Deliver(std::span<rte_mbuf* const> frames) {
+  for (const rte_mbuf* frame : frames) {
+    Packet packet = pool_.Allocate();
+    if (!packet) continue;
+    packet.Narrow(0, frame->pkt_len);
+    uint8_t* out = packet.bytes().data();
+    for (const rte_mbuf* segment = frame; segment != nullptr; segment = segment->next) {
+      out = std::copy_n(rte_pktmbuf_mtod(segment, uint8_t*), segment->data_len, out);
+    }
+    const uint32_t rank =
+        LoadBe<uint32_t>(packet.bytes(), kIpDestinationOffset) - config_.members[0].ip.value;
+    ranks_.at(rank)->cable.incoming.push_back(std::move(packet));
+  }
+}
+
+absl::Status Generator::Generate(rte_ring* ring) {
+  for (const std::unique_ptr<Rank>& rank : ranks_) WEFT_RETURN_IF_ERROR(Run(*rank));
+  for (bool moved = true; std::exchange(moved, false);) {
+    for (const std::unique_ptr<Rank>& rank : ranks_) {
+      std::deque<rte_mbuf*>& queue = rank->cable.outgoing;
+      if (queue.empty() || rte_ring_enqueue(ring, queue.front()) != 0) continue;
+      queue.pop_front();
+      moved = true;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Generator::Run(Rank& rank) {
+  Member& member = rank.host.member();
+  do {
+    WEFT_RETURN_IF_ERROR(member.status());
+    if (member.busy()) continue;
+    if (std::exchange(rank.has_called, true)) {
+      wrong_ += pattern_.CountWrong(rank.out);
+      ++calls_checked_;
+      std::fill(rank.out.begin(), rank.out.end(), 0xee);
+    }
+    member.Start(Clock::now(),
+                 {Collective::kAllReduce, config_.type, config_.op,
+                  rank.in.size() / InfoOf(config_.type)->bytes, rank.in.data(), rank.out.data()});
+  } while (rank.host.RunOnce(Clock::now()));
+  return absl::OkStatus();
+}
+
+}  // namespace weft::bench

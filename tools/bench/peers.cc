@@ -1,0 +1,69 @@
+#include "tools/bench/peers.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <limits>
+
+#include "dataplane/base/status.h"
+
+namespace weft::bench {
+namespace {
+
+namespace fs = std::filesystem;
+using Processes = absl::StatusOr<std::vector<Process>>;
+
+Processes LaunchMpi(int ranks, const fs::path& directory, const std::string& socket) {
+  WEFT_ASSIGN_OR_RETURN(const fs::path program, FindProgram("weft-bench-mpi"));
+  // Unbound and yielding, as Weft's own ranks are; spinning would cripple it on few cores.
+  const Command mpirun{.argv = {"mpirun", "-np", absl::StrCat(ranks), "--oversubscribe",
+                                "--bind-to", "none", "--allow-run-as-root", program, socket},
+                       .environment = {{"TMPDIR", directory},
+                                       {"OMPI_MCA_pml", "ob1"},
+                                       {"OMPI_MCA_btl", "tcp,self"},
+                                       {"OMPI_MCA_btl_tcp_if_include", "lo"},
+                                       {"OMPI_MCA_oob_tcp_if_include", "lo"},
+                                       {"OMPI_MCA_mpi_yield_when_idle", "1"}}};
+  WEFT_ASSIGN_OR_RETURN(Process process, Process::Start(mpirun));
+  std::vector<Process> processes;
+  processes.push_back(std::move(process));
+  return processes;
+}
+
+Processes LaunchGloo(int ranks, const fs::path& directory, const std::string& socket) {
+  WEFT_ASSIGN_OR_RETURN(const fs::path program, FindProgram("weft-bench-gloo"));
+  std::vector<Process> processes;
+  for (int rank = 0; rank < ranks; ++rank) {
+    const Command command{{program, socket, absl::StrCat(rank), absl::StrCat(ranks), directory}};
+    WEFT_ASSIGN_OR_RETURN(Process process, Process::Start(command));
+    processes.push_back(std::move(process));
+  }
+  return processes;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Team>> StartPeers(int ranks, const fs::path& directory,
+                                             std::vector<std::string>& notes) {
+  std::vector<Team> teams;
+  for (const auto& peer : {std::pair("openmpi", &LaunchMpi), std::pair("gloo", &LaunchGloo)}) {
+    absl::StatusOr<Team> team = Team::Start(
+        peer.first, ranks, directory,
+        [&](const std::string& socket) { return peer.second(ranks, directory, socket); });
+    if (absl::IsNotFound(team.status())) {
+      notes.push_back(absl::StrCat(peer.first,
+                                   " is left out: it is not installed, or was not when "
+                                   "Weft was built; `tools/quickstart --peers` adds it"));
+      continue;
+    }
+    WEFT_RETURN_IF_ERROR(team.status());
+    teams.push_back(*std::move(team));
+  }
+  return teams;
+}
+
+bool PeersCanRun(const Trial& trial) {
+  return InfoOf(trial.type)->bytes == 4 && trial.count > 0 &&
+         trial.count <= static_cast<uint64_t>(std::numeric_limits<int>::max());
+}
+
+}  // namespace weft::bench

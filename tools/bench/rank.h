@@ -1,0 +1,27 @@
+// The part of a benchmark rank that is the same for Weft and for each peer.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "tools/bench/trial.h"
+
+namespace weft::bench {
+
+// A collective library. Its methods throw on failure.
+class Library {
+ public:
+  virtual ~Library() = default;
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+  virtual std::string algorithm() const = 0;
+  // `in` is `out` in place.
+  virtual void AllReduce(const Trial& trial, void* in, void* out) = 0;
+  virtual void Barrier() = 0;
+  virtual WireCounts Wire() { return {}; }
+};
+
+// Runs the trials that come over the socket at `path` until it closes. Returns the exit status.
+int ServeTrials(const std::string& path, const std::function<std::unique_ptr<Library>()>& open);
+
+}  // namespace weft::bench

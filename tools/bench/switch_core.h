@@ -1,0 +1,25 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <filesystem>
+#include <vector>
+
+#include "proto/reduction.h"
+
+namespace weft::bench {
+
+struct SwitchCoreOptions {
+  int fan_in = 8;
+  size_t mtu = 9000;
+  double seconds = 1;
+  std::vector<DataType> types;
+  std::vector<ReduceOp> ops;
+  bool json = false;
+};
+
+// Times one worker core for each type and operator, and prints the table or the JSON.
+absl::Status RunSwitchCore(const SwitchCoreOptions& options,
+                           const std::filesystem::path& directory);
+
+}  // namespace weft::bench

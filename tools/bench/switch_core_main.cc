@@ -1,0 +1,123 @@
+// weft-bench-switch REQUEST: one measurement of `weft bench switch`. JSON in, JSON out.
+//
+// The generator and the worker take turns on one core, and only the worker's turns are timed.
+#include <rte_errno.h>
+#include <rte_eth_ring.h>
+#include <rte_mbuf.h>
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "control/fabric/admission.h"
+#include "dataplane/base/daemon.h"
+#include "dataplane/base/status.h"
+#include "dataplane/port/dpdk_port.h"
+#include "dataplane/port/eal.h"
+#include "dataplane/switch/worker.h"
+#include "tools/bench/generator.h"
+
+namespace weft::bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr size_t kRingFrames = 4096;
+constexpr size_t kBuffers = 2 * kRingFrames;
+constexpr EndpointAddress kSwitch{{198U << 24 | 18U << 16 | 1}};
+
+struct RingPort {
+  rte_ring* to_worker;
+  rte_ring* from_worker;
+  std::unique_ptr<DpdkPort> port;
+};
+
+absl::StatusOr<RingPort> OpenRingPort(size_t mtu, MbufPool& pool) {
+  constexpr unsigned kOneThread = RING_F_SP_ENQ | RING_F_SC_DEQ;
+  RingPort rings{rte_ring_create("to-worker", kRingFrames, SOCKET_ID_ANY, kOneThread),
+                 rte_ring_create("from-worker", kRingFrames, SOCKET_ID_ANY, kOneThread)};
+  const int device = rte_eth_from_rings("bench", &rings.to_worker, 1, &rings.from_worker, 1, 0);
+  if (device < 0) return DpdkError("cannot make a ring port", rte_errno);
+  WEFT_ASSIGN_OR_RETURN(rings.port, DpdkPort::Open(device, mtu, pool));
+  return rings;
+}
+
+// With the window and the chunks that the controller would give such a group.
+absl::StatusOr<Generator::Config> PlanGroup(const Json& request) {
+  control::Port port;
+  port.set_mtu(request.at("mtu"));
+  const std::vector<control::Port> members(request.at("fan_in").get<size_t>(), port);
+  WEFT_ASSIGN_OR_RETURN(const Admission admission, Admit(port, members, {kBuffers, kBuffers}));
+  Generator::Config config{
+      .plan = {1, 1, admission.window, admission.chunk_bytes, std::chrono::seconds(30)},
+      .aggregator = kSwitch,
+      .type = request.at("type"),
+      .op = request.at("op")};
+  for (uint32_t rank = 0; rank < members.size(); ++rank) {
+    config.members.push_back({{kSwitch.ip.value + 1 + rank}});
+  }
+  return config;
+}
+
+// Returns the worker's share of the time.
+absl::StatusOr<Duration> Exchange(Generator& generator, Worker& worker, const RingPort& rings,
+                                  double seconds) {
+  std::vector<rte_mbuf*> sent;
+  Duration busy{};
+  for (const Time start = Clock::now();
+       Seconds(Clock::now() - start) < seconds || generator.calls_checked() == 0;) {
+    WEFT_RETURN_IF_ERROR(generator.Generate(rings.to_worker));
+    const Time turn = Clock::now();
+    // A NIC's driver frees sent frames on the worker's time, so this does too.
+    rte_pktmbuf_free_bulk(sent.data(), sent.size());
+    while (worker.RunOnce(Clock::now())) {
+    }
+    busy += Clock::now() - turn;
+    sent.resize(rte_ring_count(rings.from_worker));
+    rte_ring_dequeue_burst(rings.from_worker, reinterpret_cast<void**>(sent.data()), sent.size(),
+                           nullptr);
+    generator.Deliver(sent);
+  }
+  rte_pktmbuf_free_bulk(sent.data(), sent.size());
+  return busy;
+}
+
+absl::Status Measure(const Json& request) {
+  WEFT_RETURN_IF_ERROR(StartEal({.memory_bytes = 2 * MbufPool::MemoryFor(kBuffers)}));
+  WEFT_ASSIGN_OR_RETURN(const auto worker_pool, MbufPool::Create("worker", kBuffers));
+  WEFT_ASSIGN_OR_RETURN(const auto generator_pool, MbufPool::Create("generator", kBuffers));
+  WEFT_ASSIGN_OR_RETURN(RingPort rings, OpenRingPort(request.at("mtu"), *worker_pool));
+  WEFT_ASSIGN_OR_RETURN(Generator::Config config, PlanGroup(request));
+  config.port_mac = rings.port->traits().mac;
+
+  Generator generator(config, *generator_pool);
+  const auto worker = std::make_unique<Worker>(WorkerConfig{{.address = kSwitch}}, *worker_pool);
+  worker->AddPort(std::move(rings.port));
+  WEFT_RETURN_IF_ERROR(worker->AddGroup(config.plan, config.members));
+
+  const double seconds = request.at("seconds");
+  WEFT_RETURN_IF_ERROR(Exchange(generator, *worker, rings, seconds / 10).status());  // Warms up.
+  const uint64_t before = worker->Usage().chunks_reduced;
+  WEFT_ASSIGN_OR_RETURN(const Duration busy, Exchange(generator, *worker, rings, seconds));
+  const size_t fan_in = config.members.size();
+  const double packets_per_second =
+      static_cast<double>((worker->Usage().chunks_reduced - before) * fan_in) / Seconds(busy);
+  const size_t payload = config.plan.chunk_bytes;
+  std::cout << Json{{"gbps_per_core", packets_per_second * static_cast<double>(payload) * 8e-9},
+                    {"mpps", packets_per_second * 1e-6},
+                    {"payload_bytes", payload},
+                    {"working_set_bytes", config.plan.window * (fan_in + 1) * FrameBytes(payload)},
+                    {"wrong", generator.wrong()}}
+            << std::endl;
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace weft::bench
+
+int main(int argc, char** argv) try {
+  if (argc != 2) return 2;
+  return weft::ExitStatus("weft bench switch",
+                          weft::bench::Measure(weft::bench::Json::parse(argv[1])));
+} catch (const std::exception& error) {
+  return weft::ExitStatus("weft bench switch", absl::InternalError(error.what()));
+}

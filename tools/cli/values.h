@@ -1,0 +1,27 @@
+// The values of flags, as people type them.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string>
+#include <vector>
+
+#include "proto/reduction.h"
+
+namespace weft {
+
+// "64", "1.5K", "64M", "2 GiB": powers of 1024, in either case.
+absl::StatusOr<uint64_t> ParseSize(const std::string& text);
+
+// "1%", "0.5 %", or a share below 1 such as "0.01".
+absl::StatusOr<double> ParseLoss(const std::string& text);
+
+// nccl-tests' names, Weft's own, or "all".
+absl::StatusOr<std::vector<DataType>> ParseTypes(const std::string& text);
+absl::StatusOr<std::vector<ReduceOp>> ParseOps(const std::string& text);
+
+// From `least` to `most`: times `factor` if it is above 1, or else plus `step`.
+absl::StatusOr<std::vector<uint64_t>> SizeSweep(uint64_t least, uint64_t most, uint64_t step,
+                                                uint64_t factor);
+
+}  // namespace weft

@@ -1,0 +1,53 @@
+#include "tools/lab/job.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "dataplane/base/idle.h"
+#include "dataplane/base/status.h"
+
+namespace weft {
+namespace {
+
+constexpr Duration kTimeToFail = std::chrono::seconds(5);
+
+absl::Status AwaitRanks(Lab& lab, const std::vector<Process>& ranks) {
+  std::vector<pollfd> running;
+  running.reserve(ranks.size());
+  for (const Process& rank : ranks) running.push_back({rank.fd(), POLLIN});
+  absl::Status first_failure;
+  Time give_up = kNever;
+  for (size_t left = ranks.size(); left > 0 && Clock::now() < give_up;) {
+    SleepUntil(give_up, running);
+    for (size_t rank = 0; rank < ranks.size(); ++rank) {
+      if (running[rank].revents == 0) continue;
+      running[rank] = {.fd = -1};
+      const Process::Exit exit = ranks[rank].Wait();
+      if (--left > 0) lab.ReportExit(static_cast<int>(rank), exit);
+      if (exit.ok || !first_failure.ok()) continue;
+      first_failure = absl::AbortedError(absl::StrCat("rank ", rank, " ", exit.how));
+      give_up = Clock::now() + kTimeToFail;
+    }
+  }
+  return first_failure;
+}
+
+}  // namespace
+
+absl::Status RunJob(const LabOptions& options, const std::vector<std::string>& argv,
+                    const std::filesystem::path& directory) {
+  WEFT_ASSIGN_OR_RETURN(const std::unique_ptr<Lab> lab, Lab::Start(options, directory));
+  std::vector<Process> ranks;
+  for (int rank = 0; rank < (options.one_host ? 1 : options.ranks); ++rank) {
+    absl::StatusOr<Process> process =
+        lab->StartRank(argv, options.one_host ? std::nullopt : std::optional(rank));
+    if (absl::IsNotFound(process.status()))
+      return absl::InvalidArgumentError(process.status().message());
+    WEFT_RETURN_IF_ERROR(process.status());
+    ranks.push_back(*std::move(process));
+  }
+  if (!options.one_host) return AwaitRanks(*lab, ranks);
+  const Process::Exit exit = ranks[0].Wait();
+  return exit.ok ? absl::OkStatus() : absl::AbortedError(absl::StrCat(argv[0], " ", exit.how));
+}
+
+}  // namespace weft

@@ -1,0 +1,114 @@
+#include "tools/lab/lab.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <sys/un.h>
+
+#include <csignal>
+
+#include "dataplane/base/idle.h"
+#include "dataplane/base/status.h"
+
+namespace weft {
+namespace {
+
+constexpr uint32_t kLoopbackMembers = 4094;
+
+// A random /20 of loopback, clear of 127.0.0.0/16. If two labs draw the same one, their endpoints
+// take different UDP ports.
+IpAddress LoopbackSwitchAddress() {
+  return {static_cast<uint32_t>(127U << 24 | (16 + RandomSeed() % 4064) << 12)};
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Lab>> Lab::Start(const LabOptions& options,
+                                                const std::filesystem::path& directory) {
+  if ((directory / "controller").string().size() >= sizeof(sockaddr_un::sun_path)) {
+    return absl::InvalidArgumentError("TMPDIR is too long for a socket's path; set a shorter one");
+  }
+  std::unique_ptr<Lab> lab(new Lab(options));
+  if (options.controller) {
+    lab->controller_ = *options.controller;
+    lab->group_ = directory.filename();  // Other jobs share the fabric.
+  } else {
+    lab->group_ = "world";
+    WEFT_RETURN_IF_ERROR(lab->StartDaemons(directory));
+  }
+  WEFT_ASSIGN_OR_RETURN(lab->operator_link_, OperatorLink::To(lab->controller_));
+  return lab;
+}
+
+absl::Status Lab::StartDaemons(const std::filesystem::path& directory) {
+  const std::string socket = directory / "controller";
+  controller_ = "unix:" + socket;
+  Command controller{.argv = {"--socket=" + socket}};
+  if (options_.start_psn)
+    controller.argv.push_back(absl::StrCat("--start_psn=", *options_.start_psn));
+
+  // DPDK makes its run-time directory even when it puts nothing there.
+  Command data{
+      .argv = {"--controller=" + controller_, absl::StrCat("--mtu=", options_.mtu),
+               absl::StrCat("--loss=", options_.loss), absl::StrCat("--seed=", options_.seed),
+               absl::StrCat("--busy_poll=", static_cast<int>(options_.busy_poll))},
+      .environment = {{"RUNTIME_DIRECTORY", directory}}};
+  if (options_.link == LinkKind::kVeth) {
+    const int hosts = options_.one_host ? 1 : std::min(options_.ranks, VethNetwork::kMostHosts);
+    WEFT_ASSIGN_OR_RETURN(veth_, VethNetwork::Create(hosts, options_.mtu, directory));
+    data.argv.push_back("--address=" + VethNetwork::kSwitchAddress.ToString());
+    data.argv.push_back("--interfaces=" + absl::StrJoin(veth_.switch_interfaces, ","));
+    data.network_capabilities = true;
+  } else {
+    data.argv.push_back("--address=" + LoopbackSwitchAddress().ToString());
+    data.argv.push_back(absl::StrCat("--member_addresses=", kLoopbackMembers));
+  }
+  if (options_.link == LinkKind::kShm) {
+    data.argv.push_back("--shm_socket=" + (directory / "links").string());
+  }
+  WEFT_RETURN_IF_ERROR(StartDaemon("weft-controller", std::move(controller)));
+  return StartDaemon("weft-switch", std::move(data));
+}
+
+absl::Status Lab::StartDaemon(const std::string& name, Command command) {
+  WEFT_ASSIGN_OR_RETURN(const std::filesystem::path program, FindProgram(name));
+  command.argv.insert(command.argv.begin(), program);
+  command.capture_stdout = true;
+  WEFT_ASSIGN_OR_RETURN(Process daemon, Process::Start(command));
+  while (const std::optional<std::string> line = daemon.ReadLine()) {
+    if (*line != "ready") continue;
+    daemons_.push_back(std::move(daemon));
+    return absl::OkStatus();
+  }
+  return absl::InternalError(absl::StrCat(name, " ", daemon.Wait().how, " as it started"));
+}
+
+Lab::~Lab() {
+  for (auto daemon = daemons_.rbegin(); daemon != daemons_.rend(); ++daemon) {
+    daemon->Signal(SIGTERM);
+    pollfd ended{daemon->fd(), POLLIN};
+    SleepUntil(Clock::now() + std::chrono::seconds(2), {&ended, 1});
+  }
+}
+
+absl::StatusOr<Process> Lab::StartRank(std::vector<std::string> argv,
+                                       std::optional<int> rank) const {
+  Command command{.argv = std::move(argv),
+                  .environment = {{"WEFT_CONTROLLER", controller_},
+                                  {"WEFT_GROUP", group_},
+                                  {"WEFT_RANK", rank ? absl::StrCat(*rank) : ""},
+                                  {"WEFT_SIZE", absl::StrCat(options_.ranks)}},
+                  .keep_stdin = rank.value_or(0) == 0};
+  if (options_.deadline) command.environment["WEFT_DEADLINE"] = Describe(*options_.deadline);
+  if (options_.busy_poll) command.environment["WEFT_BUSY_POLL"] = "1";
+  if (!veth_.hosts.empty()) {
+    command.network_namespace = veth_.hosts[rank.value_or(0) % veth_.hosts.size()].get();
+  }
+  return Process::Start(command);
+}
+
+void Lab::ReportExit(int rank, const Process::Exit& exit) {
+  // With no controller there is no group to form.
+  operator_link_->ReportExit(group_, rank, exit.how).IgnoreError();
+}
+
+}  // namespace weft

@@ -1,0 +1,36 @@
+bench_rank_deps = [base]
+bench_rank = declare_dependency(
+  link_with: static_library(
+    'bench_rank',
+    ['bench/pattern.cc', 'bench/rank.cc'],
+    dependencies: bench_rank_deps,
+    kwargs: layer,
+  ),
+  dependencies: bench_rank_deps,
+)
+
+cli_deps = [agent, endpoint, json, dependency('CLI11')]
+cli = declare_dependency(
+  link_with: static_library(
+    'cli',
+    ['bench/allreduce.cc', 'bench/peers.cc', 'bench/report.cc', 'bench/report_json.cc',
+     'bench/report_table.cc', 'bench/statistics.cc', 'bench/switch_core.cc', 'bench/team.cc',
+     'cli/status.cc', 'cli/values.cc', 'lab/job.cc', 'lab/keeper.cc', 'lab/lab.cc',
+     'lab/process.cc', 'lab/veth_network.cc'],
+    dependencies: cli_deps,
+    kwargs: control_layer,
+  ),
+  dependencies: cli_deps,
+)
+cli_sources = files('cli/main.cc')
+
+switch_bench_sources = files('bench/generator.cc', 'bench/switch_core_main.cc')
+switch_bench_deps = [
+  worker, endpoint, dpdk_port, fabric, bench_rank, cpp.find_library('rte_net_ring'),
+]
+
+openmpi = dependency('ompi-c', required: get_option('peers'), include_type: 'system')
+if openmpi.found()
+  openmpi = declare_dependency(dependencies: openmpi, compile_args: '-DOMPI_SKIP_MPICXX')
+endif
+gloo = cpp.find_library('gloo', has_headers: 'gloo/allreduce.h', required: get_option('peers'))
