@@ -3,7 +3,10 @@ project(
   version: '0.1.0',
   license: 'BSD-3-Clause',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'c_std=c11', 'buildtype=release', 'warning_level=2'],
+  default_options: [
+    'cpp_std=c++20', 'c_std=c11', 'buildtype=release', 'warning_level=2',
+    'b_lto=true', 'b_lto_threads=2',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -14,7 +17,9 @@ add_project_arguments(
 add_project_link_arguments('-Wl,--gc-sections', language: 'cpp')
 if host_machine.cpu_family() == 'x86_64'
   # What DPDK needs anyway. Wider vectors are chosen at run time.
-  add_project_arguments('-march=corei7', language: 'cpp')
+  add_project_arguments('-march=corei7', '-mtune=generic', language: 'cpp')
+  # GCC would copy and clear small structs with `rep`, which takes longer than parsing a header.
+  add_project_arguments(cpp.get_supported_arguments('-mstringop-strategy=libcall'), language: 'cpp')
 endif
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
@@ -61,6 +66,9 @@ layer = {
   'gnu_symbol_visibility': 'inlineshidden',
   'build_by_default': false,
 }
+# Code off the data path builds faster with less optimisation.
+off_data_path = ['optimization=1']
+control_layer = layer + {'override_options': off_data_path + ['b_lto=false']}
 subdir('proto')
 subdir('dataplane/base')
 subdir('dataplane/transport')
@@ -90,9 +98,10 @@ weft = declare_dependency(link_with: libweft, include_directories: public_includ
 meson.override_dependency('weft', weft)
 
 programs = [
-  executable('weft', cli_sources, dependencies: cli, install: true),
+  executable('weft', cli_sources, dependencies: cli, override_options: off_data_path, install: true),
   executable('weft-switch', switch_sources, dependencies: switch_deps, install: true),
-  executable('weft-controller', controller_sources, dependencies: controller_deps, install: true),
+  executable('weft-controller', controller_sources, dependencies: controller_deps,
+             override_options: off_data_path, install: true),
 ]
 helpers = {
   'weft-agent': [agent_sources, [agent]],

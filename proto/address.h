@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <utility>
@@ -9,6 +10,11 @@
 namespace weft {
 
 using MacAddress = std::array<uint8_t, 6>;
+
+// The compiler inlines this, and calls memcmp for operator==.
+inline bool SameMac(const MacAddress& a, const MacAddress& b) {
+  return std::memcmp(a.data(), b.data(), a.size()) == 0;
+}
 
 struct IpAddress {
   uint32_t value = 0;  // IPv4, in host order.
@@ -49,7 +55,7 @@ struct EndpointAddress {
 
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, EndpointAddress address) {
-    return Hash::combine(std::move(hash), address.ip, address.port);
+    return Hash::combine(std::move(hash), uint64_t{address.ip.value} << 16 | address.port);
   }
 };
 

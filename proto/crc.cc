@@ -12,10 +12,19 @@ namespace {
 
 constexpr uint32_t kAllOnes = 0xffffffff;
 
+// ISA-L 2.30 returns with the wide registers dirty, which slows all SSE code after it.
+void CleanVectorRegisters() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx")) asm volatile("vzeroupper");
+#endif
+}
+
 // ISA-L neither inverts the register nor writes to the buffer.
 uint32_t Extend(uint32_t remainder, Bytes bytes) {
   if (bytes.empty()) return remainder;
-  return crc32_iscsi(const_cast<uint8_t*>(bytes.data()), static_cast<int>(bytes.size()), remainder);
+  remainder = crc32_iscsi(const_cast<uint8_t*>(bytes.data()), static_cast<int>(bytes.size()), remainder);
+  CleanVectorRegisters();
+  return remainder;
 }
 
 // Extending a remainder by a run of zeros is linear, so it is a table look-up for each nibble.

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include "proto/maybe.h"
+
 namespace weft {
 
 // Every reason for which a packet is not used. docs/wire.md explains each.
@@ -61,7 +63,7 @@ static_assert(kDropNames.size() == static_cast<size_t>(Drop::kGroupEnded) + 1);
 constexpr std::string_view Name(Drop drop) { return kDropNames[static_cast<size_t>(drop)]; }
 
 // Empty when the packet was used.
-using MaybeDrop = std::optional<Drop>;
+using MaybeDrop = Maybe<Drop, Drop{0xff}>;
 
 class DropCounters {
  public:
@@ -78,7 +80,8 @@ class DropCounters {
   std::array<uint64_t, kDropNames.size()> counts_{};
 };
 
-// A parser's value, or the reason why there is none.
+// A parser's value, or the reason why there is none. The parsers that see every packet fill an
+// argument instead: copying a struct just after writing its small fields stalls the CPU.
 template <typename T>
 class Parsed {
  public:

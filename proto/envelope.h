@@ -39,7 +39,7 @@ struct Envelope {
 };
 
 // `head` is the start of a frame that is `frame_bytes` long, padding included.
-Parsed<Envelope> ParseEnvelope(Bytes head, size_t frame_bytes);
+MaybeDrop ParseEnvelope(Bytes head, size_t frame_bytes, Envelope& out);
 
 // Fills kEnvelopeBytes. The UDP checksum is 0 and DF is set, as UET asks.
 void WriteEnvelope(const Envelope& envelope, MutableBytes head);

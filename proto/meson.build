@@ -24,8 +24,6 @@ rpc_code = custom_target(
     '--plugin=protoc-gen-grpc=' + find_program('grpc_cpp_plugin').full_path(), schema,
   ],
 )
-# Control code is off the data path, and builds faster with less optimisation.
-control_layer = layer + {'override_options': ['optimization=1']}
 messages = declare_dependency(
   link_with: static_library('messages', messages_code, dependencies: protobuf, kwargs: control_layer),
   sources: messages_code[1],

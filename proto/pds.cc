@@ -41,20 +41,17 @@ PdcTarget ParseTarget(unsigned flags, Bytes bytes) {
           .psn_offset = static_cast<uint16_t>(word & kPsnOffsetMask)};
 }
 
-PdsRequest ParseRequest(unsigned type, unsigned flags, Bytes bytes) {
-  PdsRequest request{
-      .ordered = type == kRod || type == kRodCc,
-      .retx = (flags & kRetx) != 0,
-      .ack_requested = (flags & kAckRequested) != 0,
-      .clear_psn_offset = LoadBe<int16_t>(bytes, 2),
-      .psn = Psn(LoadBe<uint32_t>(bytes, 4)),
-      .spdcid = LoadBe<uint16_t>(bytes, 8),
-      .target = ParseTarget(flags, bytes),
-  };
+void ParseRequest(unsigned type, unsigned flags, Bytes bytes, PdsRequest& request) {
+  request.ordered = type == kRod || type == kRodCc;
+  request.retx = (flags & kRetx) != 0;
+  request.ack_requested = (flags & kAckRequested) != 0;
+  request.clear_psn_offset = LoadBe<int16_t>(bytes, 2);
+  request.psn = Psn(LoadBe<uint32_t>(bytes, 4));
+  request.spdcid = LoadBe<uint16_t>(bytes, 8);
+  request.target = ParseTarget(flags, bytes);
   if (type == kRudCc || type == kRodCc) {
     request.credit = {bytes[12], LoadBe<uint32_t>(bytes, 12) & kLow24};
   }
-  return request;
 }
 
 PdsAck ParseAck(unsigned type, unsigned flags, Bytes bytes) {
@@ -187,7 +184,7 @@ struct Writer {
 
 }  // namespace
 
-Parsed<ParsedPds> ParsePds(Bytes bytes) {
+MaybeDrop ParsePds(Bytes bytes, ParsedPds& out) {
   if (bytes.size() < 2) return Drop::kTruncatedPds;
   const auto word = LoadBe<uint16_t>(bytes, 0);
   const unsigned type = word >> 11;
@@ -195,33 +192,39 @@ Parsed<ParsedPds> ParsePds(Bytes bytes) {
   const unsigned flags = word & 0x7f;
   if (type == kTss) return Drop::kUnsupported;
   if (type < kRud || type > kRodCc) return Drop::kUnknownPdsType;
-  const size_t size = kBytesOfType[type];
-  if (bytes.size() < size) return Drop::kTruncatedPds;
+  out.bytes = kBytesOfType[type];
+  if (bytes.size() < out.bytes) return Drop::kTruncatedPds;
 
-  const auto next = static_cast<NextHeader>(subtype);
+  const bool has_next = type != kNack && type != kNackCcx && type != kControl;
+  out.next = has_next ? static_cast<NextHeader>(subtype) : NextHeader::kNone;
   switch (type) {
     case kAck:
     case kAckCc:
     case kAckCcx:
-      return ParsedPds{ParseAck(type, flags, bytes), next, size};
+      out.header = ParseAck(type, flags, bytes);
+      break;
     case kNack:
     case kNackCcx:
-      return ParsedPds{ParseNack(flags, bytes), NextHeader::kNone, size};
+      out.header = ParseNack(flags, bytes);
+      break;
     case kControl:
       if (subtype > static_cast<unsigned>(ControlType::kNegotiation)) return Drop::kUnknownPdsType;
-      return ParsedPds{ParseControl(subtype, flags, bytes), NextHeader::kNone, size};
+      out.header = ParseControl(subtype, flags, bytes);
+      break;
     case kRudiRequest:
     case kRudiResponse:
-      return ParsedPds{PdsRudi{.is_response = type == kRudiResponse,
-                               .marked = (flags & kMarked) != 0,
-                               .retx = (flags & kRetx) != 0,
-                               .pkt_id = LoadBe<uint32_t>(bytes, 4)},
-                       next, size};
+      out.header = PdsRudi{.is_response = type == kRudiResponse,
+                           .marked = (flags & kMarked) != 0,
+                           .retx = (flags & kRetx) != 0,
+                           .pkt_id = LoadBe<uint32_t>(bytes, 4)};
+      break;
     case kUud:
-      return ParsedPds{PdsUud{}, next, size};
+      out.header = PdsUud{};
+      break;
     default:
-      return ParsedPds{ParseRequest(type, flags, bytes), next, size};
+      ParseRequest(type, flags, bytes, out.header.emplace<PdsRequest>());
   }
+  return std::nullopt;
 }
 
 size_t WritePds(const PdsHeader& header, NextHeader next, MutableBytes out) {

@@ -162,7 +162,7 @@ struct ParsedPds {
   size_t bytes = 0;
 };
 
-Parsed<ParsedPds> ParsePds(Bytes bytes);
+MaybeDrop ParsePds(Bytes bytes, ParsedPds& out);
 
 // Returns the header's size. An ACK with an extension goes out as ACK_CC with NSCC state.
 size_t WritePds(const PdsHeader& header, NextHeader next, MutableBytes out);

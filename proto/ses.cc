@@ -16,22 +16,21 @@ constexpr uint32_t kLow24 = 0xffffff;
 uint16_t Load12(Bytes bytes, size_t offset) { return LoadBe<uint16_t>(bytes, offset) & 0x0fff; }
 uint16_t Load14(Bytes bytes, size_t offset) { return LoadBe<uint16_t>(bytes, offset) & 0x3fff; }
 
-SesRequest ParseRequest(NextHeader kind, Bytes bytes) {
-  SesRequest request{
-      .opcode = static_cast<Opcode>(bytes[0] & 0x3f),
-      .version = static_cast<uint8_t>(bytes[1] >> 6),
-      .delivery_complete = (bytes[1] & kDc) != 0,
-      .initiator_error = (bytes[1] & kIe) != 0,
-      .relative = (bytes[1] & kRel) != 0,
-      .has_header_data = (bytes[1] & kHd) != 0,
-      .end_of_message = (bytes[1] & kEom) != 0,
-      .start_of_message = (bytes[1] & kSom) != 0,
-      .ri_generation = bytes[4],
-      .job_id = LoadBe<uint32_t>(bytes, 4) & kLow24,
-      .pid_on_fep = Load12(bytes, 8),
-      .resource_index = Load12(bytes, 10),
-      .buffer_offset = LoadBe<uint64_t>(bytes, 12),
-  };
+void ParseRequest(NextHeader kind, Bytes bytes, SesRequest& request) {
+  const uint8_t flags = bytes[1];
+  request.opcode = static_cast<Opcode>(bytes[0] & 0x3f);
+  request.version = flags >> 6;
+  request.delivery_complete = (flags & kDc) != 0;
+  request.initiator_error = (flags & kIe) != 0;
+  request.relative = (flags & kRel) != 0;
+  request.has_header_data = (flags & kHd) != 0;
+  request.end_of_message = (flags & kEom) != 0;
+  request.start_of_message = (flags & kSom) != 0;
+  request.ri_generation = bytes[4];
+  request.job_id = LoadBe<uint32_t>(bytes, 4) & kLow24;
+  request.pid_on_fep = Load12(bytes, 8);
+  request.resource_index = Load12(bytes, 10);
+  request.buffer_offset = LoadBe<uint64_t>(bytes, 12);
   if (kind != NextHeader::kSmallRequest) {
     request.initiator = LoadBe<uint32_t>(bytes, 20);
     request.match_bits = LoadBe<uint64_t>(bytes, 24);
@@ -41,7 +40,7 @@ SesRequest ParseRequest(NextHeader kind, Bytes bytes) {
     if (kind == NextHeader::kMediumRequest && request.has_header_data) {
       std::swap(request.header_data, request.buffer_offset);
     }
-    return request;
+    return;
   }
   request.message_id = LoadBe<uint16_t>(bytes, 2);
   if (request.start_of_message) {
@@ -51,7 +50,6 @@ SesRequest ParseRequest(NextHeader kind, Bytes bytes) {
     request.message_offset = LoadBe<uint32_t>(bytes, 36);
   }
   request.request_length = LoadBe<uint32_t>(bytes, 40);
-  return request;
 }
 
 SesResponse ParseResponse(NextHeader kind, Bytes bytes) {
@@ -80,52 +78,64 @@ SesResponse ParseResponse(NextHeader kind, Bytes bytes) {
   return response;
 }
 
-Parsed<ParsedSes> WithAtomic(const SesRequest& request, size_t size, Bytes rest) {
-  if (rest.size() < kAtomicBytes) return Drop::kTruncatedSes;
-  AtomicExtension atomic{.operation = rest[0], .datatype = rest[1], .control = rest[2]};
-  if (atomic.operation < kFirstTwoOperandAtomic || atomic.operation > kLastTwoOperandAtomic) {
-    return ParsedSes{request, atomic, size + kAtomicBytes};
+MaybeDrop ParseAtomic(Bytes bytes, ParsedSes& out) {
+  if (bytes.size() < kAtomicBytes) return Drop::kTruncatedSes;
+  AtomicExtension atomic{.operation = bytes[0], .datatype = bytes[1], .control = bytes[2]};
+  const bool two_operands =
+      atomic.operation >= kFirstTwoOperandAtomic && atomic.operation <= kLastTwoOperandAtomic;
+  if (two_operands) {
+    if (bytes.size() < kTwoOperandAtomicBytes) return Drop::kTruncatedSes;
+    std::copy_n(&bytes[4], atomic.compare.size(), atomic.compare.begin());
+    std::copy_n(&bytes[20], atomic.swap.size(), atomic.swap.begin());
   }
-  if (rest.size() < kTwoOperandAtomicBytes) return Drop::kTruncatedSes;
-  std::copy_n(&rest[4], atomic.compare.size(), atomic.compare.begin());
-  std::copy_n(&rest[20], atomic.swap.size(), atomic.swap.begin());
-  return ParsedSes{request, atomic, size + kTwoOperandAtomicBytes};
+  out.extension = atomic;
+  out.bytes += two_operands ? kTwoOperandAtomicBytes : kAtomicBytes;
+  return std::nullopt;
 }
 
-Parsed<ParsedSes> WithRendezvous(const SesRequest& request, size_t size, Bytes rest) {
-  if (rest.size() < kRendezvousBytes) return Drop::kTruncatedSes;
-  const RendezvousExtension rendezvous{
-      .eager_length = LoadBe<uint32_t>(rest, 0),
-      .ri_generation = rest[4],
-      .pid_on_fep = static_cast<uint16_t>(LoadBe<uint16_t>(rest, 5) >> 4),
-      .resource_index = Load12(rest, 6),
-      .read_offset = LoadBe<uint64_t>(rest, 8),
-      .read_key = LoadBe<uint64_t>(rest, 16),
+MaybeDrop ParseRendezvous(Bytes bytes, ParsedSes& out) {
+  if (bytes.size() < kRendezvousBytes) return Drop::kTruncatedSes;
+  out.extension = RendezvousExtension{
+      .eager_length = LoadBe<uint32_t>(bytes, 0),
+      .ri_generation = bytes[4],
+      .pid_on_fep = static_cast<uint16_t>(LoadBe<uint16_t>(bytes, 5) >> 4),
+      .resource_index = Load12(bytes, 6),
+      .read_offset = LoadBe<uint64_t>(bytes, 8),
+      .read_key = LoadBe<uint64_t>(bytes, 16),
   };
-  return ParsedSes{request, rendezvous, size + kRendezvousBytes};
+  out.bytes += kRendezvousBytes;
+  return std::nullopt;
 }
 
 }  // namespace
 
-Parsed<ParsedSes> ParseSes(NextHeader kind, Bytes bytes) {
+MaybeDrop ParseSes(NextHeader kind, Bytes bytes, ParsedSes& out) {
   if (kind > NextHeader::kSmallResponseWithData) return Drop::kUnknownNextHeader;
-  if (kind == NextHeader::kNone) return ParsedSes{};
-  const size_t size = kBytesOfKind[static_cast<size_t>(kind)];
-  if (bytes.size() < size) return Drop::kTruncatedSes;
-  if (kind >= NextHeader::kResponse) return ParsedSes{ParseResponse(kind, bytes), {}, size};
+  out.bytes = kBytesOfKind[static_cast<size_t>(kind)];
+  if (bytes.size() < out.bytes) return Drop::kTruncatedSes;
+  out.extension = std::monostate();
+  if (kind == NextHeader::kNone) {
+    out.header = std::monostate();
+    return std::nullopt;
+  }
+  if (kind >= NextHeader::kResponse) {
+    out.header = ParseResponse(kind, bytes);
+    return std::nullopt;
+  }
 
-  const SesRequest request = ParseRequest(kind, bytes);
+  SesRequest& request = out.header.emplace<SesRequest>();
+  ParseRequest(kind, bytes, request);
   switch (request.opcode) {
     case Opcode::kAtomic:
     case Opcode::kFetchingAtomic:
     case Opcode::kTaggedSendAtomic:
     case Opcode::kTaggedSendFetchingAtomic:
-      return WithAtomic(request, size, bytes.subspan(size));
+      return ParseAtomic(bytes.subspan(out.bytes), out);
     case Opcode::kRendezvousSend:
     case Opcode::kRendezvousTaggedSend:
-      return WithRendezvous(request, size, bytes.subspan(size));
+      return ParseRendezvous(bytes.subspan(out.bytes), out);
     default:
-      return ParsedSes{request, {}, size};
+      return std::nullopt;
   }
 }
 

@@ -92,7 +92,7 @@ struct ParsedSes {
   size_t bytes = 0;
 };
 
-Parsed<ParsedSes> ParseSes(NextHeader kind, Bytes bytes);
+MaybeDrop ParseSes(NextHeader kind, Bytes bytes, ParsedSes& out);
 
 // Each returns the header's size. A request goes out in the standard form, a response in the plain.
 size_t WriteSes(const SesRequest& request, MutableBytes out);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "proto/bytes.h"
+#include "proto/crc.h"
 #include "proto/sizes.h"
 
 namespace weft {
@@ -69,23 +70,28 @@ class BufferPool : public BufferOwner {
   virtual size_t in_use() const = 0;
 };
 
+struct Payload {
+  Bytes bytes;
+  // If set, it holds the bytes and is never written again, so a port may share it.
+  const Packet* buffer = nullptr;
+  std::optional<PayloadCrc> crc;
+};
+
 // A frame to send, in three parts, so that its payload is copied at most once: by the port.
 struct Frame {
   std::array<uint8_t, kPayloadOffset> head_storage;
   std::array<uint8_t, kCrcBytes> tail_storage;
   uint8_t head_bytes = 0;
   uint8_t tail_bytes = 0;
-  Bytes payload;
-  // If set, it holds the payload and is never written again, so a port may share it.
-  const Packet* payload_buffer = nullptr;
+  Payload payload;
 
   Bytes head() const { return Bytes(head_storage).first(head_bytes); }
   Bytes tail() const { return Bytes(tail_storage).first(tail_bytes); }
-  size_t size() const { return head_bytes + payload.size() + tail_bytes; }
+  size_t size() const { return head_bytes + payload.bytes.size() + tail_bytes; }
   IpAddress destination() const { return {LoadBe<uint32_t>(head_storage, kIpDestinationOffset)}; }
 
   void CopyTo(uint8_t* out) const {
-    for (const Bytes part : {head(), payload, tail()}) {
+    for (const Bytes part : {head(), payload.bytes, tail()}) {
       out = std::copy(part.begin(), part.end(), out);
     }
   }

@@ -41,7 +41,7 @@ class Aggregation {
     Packet packet;
     Bytes payload;
     Signature signature;
-    std::optional<MessageId> result_message;
+    MaybeMessageId result_message;
   };
 
   size_t SlotIndex(int64_t chunk) const { return chunk % plan_.window; }

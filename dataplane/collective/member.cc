@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "dataplane/collective/stream_copy.h"
 #include "proto/fault.h"
 
 namespace weft {
@@ -11,6 +12,8 @@ namespace {
 
 // At the deadline the aggregator names the missing ranks. Only if it does not is it blamed itself.
 constexpr Duration kVerdictGrace = std::chrono::seconds(2);
+
+const size_t kStreamFromBytes = size_t(getenv("X_NT") ? atoi(getenv("X_NT")) : 4096) << 10;
 
 }  // namespace
 
@@ -31,6 +34,8 @@ void Member::Start(Time now, const Call& call) {
   const size_t bytes = call.count == 0 ? 0 : call.count * InfoOf(call.type)->bytes;
   in_ = {static_cast<const uint8_t*>(call.in), bytes};
   out_ = {static_cast<uint8_t*>(call.out), bytes};
+  // In place, the output's lines have just been read, and are cached anyway.
+  streaming_ = bytes >= kStreamFromBytes && (call.in != call.out || getenv("X_INP"));
   call_start_ = call_end_;
   // Even an empty call has a chunk, so that a disagreement about it is found.
   call_end_ += std::max<int64_t>(
@@ -50,7 +55,7 @@ void Member::FillWindow() {
     const Bytes payload = in_.subspan(OffsetOf(posted_), BytesOf(posted_));
     const ChunkHeader header{plan_.job_id, plan_.cid, rank_, static_cast<uint32_t>(posted_),
                              signature_};
-    const std::optional<MessageId> id =
+    const MaybeMessageId id =
         channel_.Post({ToRequest(header, payload.size()), {payload}});
     if (!id) {
       return End(posted_,
@@ -79,12 +84,15 @@ Verdict Member::OnMessage(Time now, const Delivery& delivery) {
   Slot& slot = SlotOf(number);
   if (!channel_.Acknowledge(now, slot.contribution)) return Verdict::Refuse(Drop::kEarlyChunk);
 
-  std::copy(delivery.payload.begin(), delivery.payload.end(), out_.data() + OffsetOf(number));
+  if (streaming_) {
+    StreamCopy(delivery.payload, out_.data() + OffsetOf(number));
+  } else {
+    std::copy(delivery.payload.begin(), delivery.payload.end(), out_.data() + OffsetOf(number));
+  }
   slot.has_result = true;
   progress_at_ = now;
   give_up_at_ = kNever;
   while (held_ < posted_ && SlotOf(held_).has_result) ++held_;
-  FillWindow();
   return Verdict::Store();
 }
 
@@ -116,7 +124,9 @@ void Member::FailIfEnded() {
 }
 
 void Member::OnTime(Time now) {
+  if (streaming_ && !busy()) FinishStreaming();
   if (!busy()) return;
+  FillWindow();
   if (const std::optional<NackCode> code = channel_.failure()) {
     End(held_, absl::UnavailableError(absl::StrCat("the switch at ", channel_.peer().ToString(),
                                                    " refused the connection with NACK 0x",

@@ -39,6 +39,7 @@ class Member final : public MessageSink {
   int64_t next_chunk() const { return call_end_; }
 
   Verdict OnMessage(Time now, const Delivery& delivery) override;
+  // Call after each burst of messages: it also fills the window that they opened.
   void OnTime(Time now);
   Time NextDeadline() const;
 
@@ -66,6 +67,7 @@ class Member final : public MessageSink {
   uint16_t next_csn_ = 0;
   Bytes in_;
   MutableBytes out_;
+  bool streaming_ = false;
   // Chunk numbers, counted on across calls: start <= held <= posted <= end.
   int64_t call_start_;
   int64_t held_;

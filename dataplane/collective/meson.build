@@ -7,7 +7,7 @@ collective_deps = [transport, highway]
 collective = declare_dependency(
   link_with: static_library(
     'collective',
-    ['aggregation.cc', 'aggregator.cc', 'fold.cc', 'member.cc'],
+    ['aggregation.cc', 'aggregator.cc', 'fold.cc', 'member.cc', 'stream_copy.cc'],
     dependencies: collective_deps,
     kwargs: layer,
   ),

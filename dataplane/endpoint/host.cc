@@ -19,13 +19,12 @@ bool Host::RunOnce(Time now) {
 
 size_t Host::Receive(Time now) {
   const size_t count = port_.Receive(received_);
-  for (Packet& packet : std::span(received_).first(count)) {
+  Consume(std::span(received_).first(count), [&](Packet& packet) {
     stats_.bytes_received += packet.bytes().size();
     MaybeDrop drop = Unseal(packet.bytes(), inbound_);
     if (!drop) drop = endpoint_.OnPacket(now, inbound_, packet, member_);
     if (drop) stats_.drops.Count(*drop);
-    packet.Reset();
-  }
+    });
   return count;
 }
 

@@ -34,9 +34,10 @@ class Neighbours {
     }
   }
 
-  std::optional<NextHop> Find(IpAddress ip) const {
+  // Null if the host has not been heard from. Valid until the table next changes.
+  const NextHop* Find(IpAddress ip) const {
     const auto found = entries_.find(ip);
-    return found == entries_.end() ? std::nullopt : found->second.hop;
+    return found != entries_.end() && found->second.hop ? &*found->second.hop : nullptr;
   }
 
  private:

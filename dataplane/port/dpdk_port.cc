@@ -9,7 +9,7 @@
 namespace weft {
 namespace {
 
-constexpr size_t kBurst = 32;
+constexpr size_t kBurst = 128;
 
 absl::Status Check(int result, const char* step, uint16_t device) {
   if (result == 0) return absl::OkStatus();
@@ -87,8 +87,7 @@ size_t DpdkPort::Receive(std::span<Packet> packets) {
       rte_pktmbuf_free(mbuf);
       continue;
     }
-    packets[count] = pool_.Adopt(mbuf);
-    __builtin_prefetch(packets[count++].bytes().data());
+    packets[count++] = pool_.Adopt(mbuf);
   }
   return count;
 }

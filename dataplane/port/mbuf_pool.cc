@@ -11,7 +11,8 @@ namespace {
 constexpr size_t kSmallRoomBytes = 128;
 constexpr size_t kSmallBuffers = 8191;
 constexpr unsigned kCachedBuffers = RTE_MEMPOOL_CACHE_MAX_SIZE;
-constexpr size_t kOverheadBytes = 768;  // The mbuf, its headroom and the mempool's padding.
+// Without hugepages, DPDK budgets whole pages for an mbuf that is larger than one.
+constexpr size_t kLargeMemoryBytes = 3 * 4096, kSmallMemoryBytes = 1024;
 
 static_assert(MbufPool::kRoomBytes >= kBufferBytes);
 static_assert(RTE_PKTMBUF_HEADROOM % kCacheLineBytes == 0);
@@ -19,8 +20,9 @@ static_assert(RTE_PKTMBUF_HEADROOM % kCacheLineBytes == 0);
 rte_mempool* NewMempool(const std::string& name, size_t buffers, size_t room_bytes) {
   // A cache may grow to one and a half times its size.
   const auto cached = static_cast<unsigned>(std::min<size_t>(kCachedBuffers, buffers / 2));
-  return rte_pktmbuf_pool_create(name.c_str(), buffers, cached, 0,
-                                 RTE_PKTMBUF_HEADROOM + room_bytes, SOCKET_ID_ANY);
+  // The default ring would hand out the buffer that has been out of the CPU's cache the longest.
+  return rte_pktmbuf_pool_create_by_ops(name.c_str(), buffers, cached, 0,
+                                 RTE_PKTMBUF_HEADROOM + room_bytes, SOCKET_ID_ANY, "stack");
 }
 
 void Fill(rte_mbuf* mbuf, Bytes bytes) {
@@ -28,11 +30,21 @@ void Fill(rte_mbuf* mbuf, Bytes bytes) {
   mbuf->data_len = bytes.size();
 }
 
+// rte_pktmbuf_attach without its atomic count, which took a tenth of a worker's time. Only the
+// pool's one thread ever frees these mbufs.
+void Attach(rte_mbuf* reference, rte_mbuf* owner) {
+  rte_mbuf_refcnt_set(owner, rte_mbuf_refcnt_read(owner) + 1);
+  rte_mbuf_iova_set(reference, rte_mbuf_iova_get(owner));
+  reference->buf_addr = owner->buf_addr;
+  reference->buf_len = owner->buf_len;
+  reference->priv_size = owner->priv_size;
+  reference->ol_flags = RTE_MBUF_F_INDIRECT;
+}
+
 }  // namespace
 
 size_t MbufPool::MemoryFor(size_t buffers) {
-  return buffers * (kRoomBytes + kOverheadBytes) +
-         kSmallBuffers * (kSmallRoomBytes + kOverheadBytes);
+  return buffers * kLargeMemoryBytes + kSmallBuffers * kSmallMemoryBytes;
 }
 
 absl::StatusOr<std::unique_ptr<MbufPool>> MbufPool::Create(const std::string& name,
@@ -69,8 +81,8 @@ Packet MbufPool::Adopt(rte_mbuf* mbuf) {
 
 rte_mbuf* MbufPool::Build(const Frame& frame, bool may_chain) {
   constexpr size_t kWorthChaining = 1024;
-  if (may_chain && frame.payload.size() >= kWorthChaining && frame.payload_buffer != nullptr &&
-      frame.payload_buffer->owner() == this) {
+  if (may_chain && frame.payload.bytes.size() >= kWorthChaining && frame.payload.buffer != nullptr &&
+      frame.payload.buffer->owner() == this) {
     return Chain(frame);
   }
   rte_mbuf* mbuf = rte_pktmbuf_alloc(frame.size() <= kSmallRoomBytes ? small_ : large_);
@@ -86,9 +98,9 @@ rte_mbuf* MbufPool::Chain(const Frame& frame) {
   const auto [head, payload, tail] = segments;
   Fill(head, frame.head());
   Fill(tail, frame.tail());
-  rte_pktmbuf_attach(payload, static_cast<rte_mbuf*>(frame.payload_buffer->token()));
-  payload->data_off = frame.payload.data() - static_cast<uint8_t*>(payload->buf_addr);
-  payload->data_len = frame.payload.size();
+  Attach(payload, static_cast<rte_mbuf*>(frame.payload.buffer->token()));
+  payload->data_off = frame.payload.bytes.data() - static_cast<uint8_t*>(payload->buf_addr);
+  payload->data_len = frame.payload.bytes.size();
   head->next = payload;
   payload->next = tail;
   head->nb_segs = segments.size();

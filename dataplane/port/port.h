@@ -49,4 +49,20 @@ class Port {
   DropCounters drops_;
 };
 
+// Hands each packet of a burst to `handle`, then releases it unless that kept it.
+template <typename Handler>
+void Consume(std::span<Packet> burst, Handler handle) {
+  for (size_t i = 0; i < burst.size(); ++i) {
+    // The next one's headers arrive while this one's CRC is worked out.
+    if (i + 1 < burst.size()) {
+      const Bytes next = burst[i + 1].bytes();
+      for (size_t at = 0; at < std::min(next.size(), 8 * kCacheLineBytes); at += kCacheLineBytes) {
+        __builtin_prefetch(&next[at]);
+      }
+    }
+    handle(burst[i]);
+    burst[i].Reset();
+  }
+}
+
 }  // namespace weft

@@ -94,8 +94,6 @@ size_t ShmPort::Receive(std::span<Packet> packets) {
       Release(start);
       continue;
     }
-    __builtin_prefetch(start);
-    __builtin_prefetch(start + kCacheLineBytes);
     packets[count++] = Packet({start + kFrameHeadroom, bytes}, *this, start);
   }
   return count;

@@ -192,7 +192,7 @@ void UdpPort::SendRun(std::span<const Frame> run) {
   std::array<iovec, 3 * kMaxSegments> parts;
   size_t count = 0;
   for (const Frame& frame : run) {
-    for (const Bytes part : {frame.head().subspan(kEnvelopeBytes), frame.payload, frame.tail()}) {
+    for (const Bytes part : {frame.head().subspan(kEnvelopeBytes), frame.payload.bytes, frame.tail()}) {
       if (!part.empty()) parts[count++] = {const_cast<uint8_t*>(part.data()), part.size()};
     }
   }

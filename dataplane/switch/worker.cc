@@ -86,10 +86,9 @@ void Worker::OnStall(Time now) {
 size_t Worker::Receive(Time now, PortId id) {
   Port& port = *links_[id].port;
   const size_t count = port.Receive(std::span(received_).first(port.traits().burst));
-  for (Packet& packet : std::span(received_).first(count)) {
+  Consume(std::span(received_).first(count), [&](Packet& packet) {
     if (const MaybeDrop drop = OnFrame(now, id, packet)) drops_.Count(*drop);
-    packet.Reset();
-  }
+    });
   return count;
 }
 
@@ -100,7 +99,7 @@ MaybeDrop Worker::OnFrame(Time now, PortId id, Packet& packet) {
   if (link_model_.LosesNext()) return Drop::kLinkLoss;
   const Link& link = links_[id];
   const Envelope& envelope = inbound_.envelope;
-  if (envelope.destination_mac != link.port->traits().mac) return Drop::kNotForUs;
+  if (!SameMac(envelope.destination_mac, link.port->traits().mac)) return Drop::kNotForUs;
   if (link.only_source && envelope.source != *link.only_source) return Drop::kSpoofedSource;
   neighbours_.Learn(envelope.source, {id, envelope.source_mac});
   return endpoint_.OnPacket(now, inbound_, packet, aggregator_);
@@ -136,10 +135,14 @@ void Worker::Route(std::span<Frame> frames) {
     if (end > start) port->Send(frames.subspan(start, end - start));
     start = end;
   };
+  const NextHop* hop = nullptr;
+  IpAddress looked_up;
   for (Frame& frame : frames) {
-    const std::optional<NextHop> hop = neighbours_.Find(frame.destination());
-    if (!hop || link_model_.LosesNext()) {
-      drops_.Count(hop ? Drop::kLinkLoss : Drop::kNoRoute);
+    if (std::exchange(looked_up, frame.destination()) != frame.destination()) {
+      hop = neighbours_.Find(looked_up);
+    }
+    if (hop == nullptr || link_model_.LosesNext()) {
+      drops_.Count(hop != nullptr ? Drop::kLinkLoss : Drop::kNoRoute);
       continue;
     }
     if (links_[hop->port].port.get() != port) flush();

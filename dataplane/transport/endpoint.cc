@@ -67,7 +67,7 @@ MaybeDrop Endpoint::OnPacket(Time now, const Inbound& inbound, Packet& packet, M
   if (EndpointAddress{envelope.destination, envelope.destination_port} != config_.address) {
     return Drop::kNotForUs;
   }
-  if (!SourcePdc(inbound.pds)) return Drop::kUnsupported;
+  if (!SourcePdc(inbound.pds.header)) return Drop::kUnsupported;
   Peer* peer = FindPeer(inbound);
   if (peer == nullptr) return Drop::kUnknownPeer;
   Wake(*peer);
@@ -77,13 +77,13 @@ MaybeDrop Endpoint::OnPacket(Time now, const Inbound& inbound, Packet& packet, M
 Peer* Endpoint::FindPeer(const Inbound& inbound) {
   const IpAddress source = inbound.envelope.source;
   // A NACK may come from no PDC at all, so only our own id in it tells which endpoint sent it.
-  if (const auto* nack = std::get_if<PdsNack>(&inbound.pds)) {
+  if (const auto* nack = std::get_if<PdsNack>(&inbound.pds.header)) {
     for (Peer* peer : ordered_peers_) {
       if (peer->address().ip == source && peer->FindSender(nack->dpdcid) != nullptr) return peer;
     }
     return nullptr;
   }
-  const auto found = peers_.find(EndpointAddress::OwnerOf(source, *SourcePdc(inbound.pds)));
+  const auto found = peers_.find(EndpointAddress::OwnerOf(source, *SourcePdc(inbound.pds.header)));
   return found == peers_.end() ? nullptr : found->second.get();
 }
 
@@ -104,6 +104,7 @@ size_t Endpoint::PollTransmit(Time now, std::span<Frame> frames) {
       next_timer_ = std::min(next_timer_, peer.NextDeadline());
     }
   }
+  Seal(frames.first(count));
   return count;
 }
 

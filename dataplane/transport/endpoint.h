@@ -23,7 +23,7 @@ class Channel {
   ~Channel();
 
   // See Sender.
-  std::optional<MessageId> Post(const Message& message);
+  MaybeMessageId Post(const Message& message);
   bool Acknowledge(Time now, MessageId id);
   void Abort();
   // Closes every PDC with this peer, in both directions.
@@ -86,7 +86,7 @@ class Endpoint {
   Time next_timer_ = kNever;
 };
 
-inline std::optional<MessageId> Channel::Post(const Message& message) {
+inline MaybeMessageId Channel::Post(const Message& message) {
   endpoint_->Wake(*peer_);
   return sender_->Post(message);
 }

@@ -14,42 +14,34 @@ constexpr size_t kCopiedBytes = 144;
 
 // `head` is our own copy of the start of `frame`; both end before the trailer.
 uint32_t CrcOfReceived(MutableBytes head, Bytes frame) {
+  if (LoadBe<uint16_t>(head, kUdpChecksumOffset) == 0) return Crc32c({}, frame.subspan(kIpSourceOffset));
+  // Kernel sockets send a real checksum, which counts as 0.
   StoreBe<uint16_t>(head, kUdpChecksumOffset, 0);
-  // Splitting at the payload leaves the long part aligned.
-  const size_t split = std::min(head.size(), kPayloadOffset);
-  return Crc32c(head.first(split).subspan(kIpSourceOffset), frame.subspan(split));
+  return Crc32c(head.subspan(kIpSourceOffset), frame.subspan(head.size()));
 }
 
 }  // namespace
 
 MaybeDrop Unseal(Bytes frame, Inbound& out) {
-  std::array<uint8_t, kCopiedBytes> copy;
+  alignas(kCacheLineBytes) std::array<uint8_t, kCopiedBytes> copy;
   MutableBytes head = MutableBytes(copy).first(std::min(frame.size(), copy.size()));
   std::copy_n(frame.begin(), head.size(), head.begin());
 
-  const Parsed<Envelope> envelope = ParseEnvelope(head, frame.size());
-  if (!envelope) return envelope.drop();
-  if (envelope->datagram_bytes < kCrcBytes) return Drop::kTruncatedPds;
-  const Bytes covered = frame.first(kEnvelopeBytes + envelope->datagram_bytes - kCrcBytes);
+  if (const MaybeDrop drop = ParseEnvelope(head, frame.size(), out.envelope)) return drop;
+  if (out.envelope.datagram_bytes < kCrcBytes) return Drop::kTruncatedPds;
+  const Bytes covered = frame.first(kEnvelopeBytes + out.envelope.datagram_bytes - kCrcBytes);
   head = head.first(std::min(head.size(), covered.size()));
   if (CrcOfReceived(head, covered) != LoadBe<uint32_t>(frame, covered.size())) return Drop::kBadCrc;
 
-  const Parsed<ParsedPds> pds = ParsePds(head.subspan(kEnvelopeBytes));
-  if (!pds) return pds.drop();
-  const size_t ses_offset = kEnvelopeBytes + pds->bytes;
-  const Parsed<ParsedSes> ses = ParseSes(pds->next, head.subspan(ses_offset));
-  if (!ses) return ses.drop();
-
-  out.envelope = *envelope;
-  out.pds = pds->header;
-  out.ses = *ses;
-  out.payload = covered.subspan(ses_offset + ses->bytes);
+  if (const MaybeDrop drop = ParsePds(head.subspan(kEnvelopeBytes), out.pds)) return drop;
+  const size_t ses_offset = kEnvelopeBytes + out.pds.bytes;
+  if (const MaybeDrop drop = ParseSes(out.pds.next, head.subspan(ses_offset), out.ses)) return drop;
+  out.payload = covered.subspan(ses_offset + out.ses.bytes);
   return std::nullopt;
 }
 
-void Seal(const Path& path, const Outbound& packet, Frame& frame) {
+void Compose(const Path& path, const Outbound& packet, Frame& frame) {
   const MutableBytes head = frame.head_storage;
-  const Payload payload = packet.message != nullptr ? packet.message->payload : Payload{};
   size_t size = kEnvelopeBytes;
   if (packet.message != nullptr) {
     size += WritePds(packet.pds, NextHeader::kStandardRequest, head.subspan(size));
@@ -61,10 +53,8 @@ void Seal(const Path& path, const Outbound& packet, Frame& frame) {
     size += WritePds(packet.pds, NextHeader::kNone, head.subspan(size));
   }
   frame.head_bytes = size;
-  frame.payload = payload.bytes;
-  frame.payload_buffer = payload.buffer;
+  frame.payload = packet.message != nullptr ? packet.message->payload : Payload{};
   frame.tail_bytes = kCrcBytes;
-
   WriteEnvelope({.traffic_class = packet.message != nullptr ? kDataClass : kControlClass,
                  .source = path.source,
                  .destination = path.destination.ip,
@@ -72,9 +62,15 @@ void Seal(const Path& path, const Outbound& packet, Frame& frame) {
                  .destination_port = path.destination.port,
                  .datagram_bytes = static_cast<uint16_t>(frame.size() - kEnvelopeBytes)},
                 head);
-  const Bytes headers = frame.head().subspan(kIpSourceOffset);
-  StoreBe<uint32_t>(frame.tail_storage, 0,
-                    payload.crc ? Crc32c(headers, *payload.crc) : Crc32c(headers, payload.bytes));
+}
+
+void Seal(std::span<Frame> frames) {
+  for (Frame& frame : frames) {
+    const Bytes headers = frame.head().subspan(kIpSourceOffset);
+    const Payload& payload = frame.payload;
+    StoreBe<uint32_t>(frame.tail_storage, 0,
+                      payload.crc ? Crc32c(headers, *payload.crc) : Crc32c(headers, payload.bytes));
+  }
 }
 
 }  // namespace weft

@@ -8,7 +8,7 @@ namespace weft {
 // A checked frame. The headers are copies, so a peer that shares the buffer cannot change them.
 struct Inbound {
   Envelope envelope;
-  PdsHeader pds;
+  ParsedPds pds;
   ParsedSes ses;
   Bytes payload;
 };
@@ -30,7 +30,10 @@ struct Path {
   uint16_t entropy = 0;
 };
 
-// Leaves the MAC addresses to whoever picks the port.
-void Seal(const Path& path, const Outbound& packet, Frame& frame);
+// Fills all of a frame but its trailer, and its MAC addresses, which are for whoever picks the port.
+void Compose(const Path& path, const Outbound& packet, Frame& frame);
+
+// Adds the trailers. It takes a burst, since a CRC of headers that were only just written stalls.
+void Seal(std::span<Frame> frames);
 
 }  // namespace weft

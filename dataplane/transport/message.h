@@ -5,17 +5,11 @@
 
 #include "dataplane/base/packet.h"
 #include "dataplane/base/time.h"
-#include "proto/crc.h"
+
 
 namespace weft {
 
-// Borrowed until the message is acknowledged or its channel aborted.
-struct Payload {
-  Bytes bytes;
-  const Packet* buffer = nullptr;  // See Frame::payload_buffer.
-  std::optional<PayloadCrc> crc;
-};
-
+// Its payload is borrowed until it is acknowledged or its channel aborted.
 struct Message {
   SesRequest header;  // The transport fills in message_id.
   Payload payload;
@@ -23,6 +17,7 @@ struct Message {
 
 // Counts a channel's messages from 0.
 using MessageId = int64_t;
+using MaybeMessageId = Maybe<MessageId, -1>;
 
 struct Delivery {
   EndpointAddress from;

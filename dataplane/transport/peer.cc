@@ -57,7 +57,7 @@ void Peer::RemoveSender(const Sender& sender) {
 }
 
 MaybeDrop Peer::OnPacket(Time now, const Inbound& inbound, Packet& packet, MessageSink& sink) {
-  if (const auto* request = std::get_if<PdsRequest>(&inbound.pds)) {
+  if (const auto* request = std::get_if<PdsRequest>(&inbound.pds.header)) {
     const auto* header = std::get_if<SesRequest>(&inbound.ses.header);
     if (header == nullptr) return Drop::kUnsupported;
     return ToReceiver(now, *request, inbound.envelope, [&](Receiver& receiver) {
@@ -65,15 +65,15 @@ MaybeDrop Peer::OnPacket(Time now, const Inbound& inbound, Packet& packet, Messa
                                 {address_, *header, inbound.payload, packet}, sink);
     });
   }
-  if (const auto* ack = std::get_if<PdsAck>(&inbound.pds)) {
+  if (const auto* ack = std::get_if<PdsAck>(&inbound.pds.header)) {
     Sender* sender = FindSender(ack->dpdcid);
     return sender != nullptr ? sender->OnAck(now, *ack) : Drop::kUnknownPdc;
   }
-  if (const auto* nack = std::get_if<PdsNack>(&inbound.pds)) {
+  if (const auto* nack = std::get_if<PdsNack>(&inbound.pds.header)) {
     Sender* sender = FindSender(nack->dpdcid);
     return sender != nullptr ? sender->OnNack(now, *nack) : Drop::kUnknownPdc;
   }
-  return OnControl(now, std::get<PdsControl>(inbound.pds), inbound.envelope);
+  return OnControl(now, std::get<PdsControl>(inbound.pds.header), inbound.envelope);
 }
 
 MaybeDrop Peer::OnControl(Time now, const PdsControl& control, const Envelope& envelope) {
@@ -178,7 +178,7 @@ size_t Peer::PollTransmit(Time now, std::span<Frame> frames) {
   Outbound packet;
   const auto drain = [&](auto poll) {
     while (count < frames.size() && poll()) {
-      Seal({config_.address.ip, address_, sprayer_.Next(packet.echoed_entropy)}, packet,
+      Compose({config_.address.ip, address_, sprayer_.Next(packet.echoed_entropy)}, packet,
            frames[count++]);
     }
   };

@@ -31,7 +31,7 @@ class Peer {
   void Close(Time now);
   bool closed() const;
 
-  // Returns how many frames it filled; fewer than all if it has no more for now.
+  // Returns how many frames it composed; fewer than all if it has no more for now.
   size_t PollTransmit(Time now, std::span<Frame> frames);
   Time NextDeadline() const;
 

@@ -22,6 +22,10 @@ class ReceiveWindow {
   // `psn` must be tracked and new.
   void Record(Psn psn) {
     highest_ = std::max(highest_, psn);
+    if (out_of_order_ == 0 && psn == cack_ + 1) {
+      cack_ = psn;
+      return;
+    }
     Word(psn) |= Bit(psn);
     ++out_of_order_;
     for (Psn next = cack_ + 1; (Word(next) & Bit(next)) != 0; next = next + 1) {

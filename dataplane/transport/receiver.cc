@@ -24,36 +24,27 @@ Outcome Receiver::OnRequest(Time now, const PdsRequest& request, const Envelope&
                             const Delivery& delivery, MessageSink& sink) {
   if (request.ordered) return {Drop::kPdcMismatch, NackCode::kPdcModeMismatch};
   if (request.psn <= clear_psn_) return {Drop::kDuplicate};
-  const Subject subject{.psn = request.psn,
-                        .arrived_at = now,
-                        .entropy = envelope.source_port,
-                        .marked = envelope.ecn_marked(),
-                        .retx = request.retx,
-                        .timed = true,
-                        .response = DefaultResponse(delivery.header)};
-  if (const std::optional<Outcome> outcome = Screen(request.psn)) {
-    if (outcome->drop == Drop::kDuplicate) Answer(subject, true);
-    return *outcome;
-  }
-  const Verdict verdict = sink.OnMessage(now, delivery);
+  const Outcome screened = Screen(request.psn);
+  if (screened.nack) return screened;
+  const bool duplicate = screened.drop == Drop::kDuplicate;
+  const Verdict verdict = duplicate ? Verdict::Discard(Drop::kDuplicate) : sink.OnMessage(now, delivery);
   if (!verdict.acknowledge) return {verdict.drop, NackCode::kNoResource};
+  Answer(now, request.psn, request.retx, envelope, &delivery.header);
+  // News of a gap, opened or filled, goes out at once, since the sender's recovery waits for it.
+  ack_due_ |= duplicate || request.ack_requested || envelope.ecn_marked() || received_bytes_ == 0 ||
+              window_.out_of_order() > 0 || request.psn != window_.cack() + 1;
+  if (duplicate) return screened;
 
-  const bool had_gap = window_.out_of_order() > 0;
-  const bool first = received_bytes_ == 0;
   Record(request.psn);
   clear_psn_ = std::clamp(request.psn + request.clear_psn_offset, clear_psn_, window_.cack());
   const size_t bytes = NominalBytes(envelope.datagram_bytes);
   received_bytes_ += bytes;
   bytes_since_ack_ += std::max(bytes, config_.ack_trigger_bytes / kMostPacketsPerAck);
-  // News of a gap goes out at once, since the sender's recovery waits for it.
-  Answer(subject, request.ack_requested || first || subject.marked || had_gap ||
-                      window_.out_of_order() > 0 || bytes_since_ack_ >= config_.ack_trigger_bytes);
+  ack_due_ |= bytes_since_ack_ >= config_.ack_trigger_bytes;
   return {verdict.drop};
 }
 
 Outcome Receiver::OnControl(Time now, const PdsControl& control, const Envelope& envelope) {
-  const Subject subject{
-      .psn = control.psn, .arrived_at = now, .entropy = envelope.source_port, .retx = control.retx};
   switch (control.type) {
     case ControlType::kProbe:
       probe_ = {control.probe_opaque, envelope.source_port, Psn(control.payload)};
@@ -64,33 +55,31 @@ Outcome Receiver::OnControl(Time now, const PdsControl& control, const Envelope&
     case ControlType::kAckRequest:
       if (control.psn <= clear_psn_ && !control.target.syn) return {Drop::kDuplicate};
       if (!window_.Has(control.psn)) return {std::nullopt, NackCode::kPacketNotReceived};
-      Answer(subject, true);
-      return {};
+      break;
     case ControlType::kNoop:
     case ControlType::kNegotiation:
     case ControlType::kCloseCommand:
+      // These take a PSN, like a request.
+      if (window_.Has(control.psn)) break;
+      if (const Outcome screened = Screen(control.psn); screened.drop) return screened;
+      Record(control.psn);
+      closed_ = control.type == ControlType::kCloseCommand;
       break;
     default:
       return {Drop::kUnsupported};
   }
-  // These take a PSN, like a request.
-  const std::optional<Outcome> outcome = Screen(control.psn);
-  if (outcome && outcome->drop != Drop::kDuplicate) return *outcome;
-  if (!outcome) {
-    Record(control.psn);
-    closed_ = control.type == ControlType::kCloseCommand;
-  }
-  Answer(subject, true);
-  return outcome.value_or(Outcome{});
+  Answer(now, control.psn, control.retx, envelope, nullptr);
+  ack_due_ = true;
+  return {};
 }
 
 void Receiver::RequestClose(Time now) { ask_to_close_at_ = now; }
 
-std::optional<Outcome> Receiver::Screen(Psn psn) const {
-  if (window_.Has(psn)) return Outcome{Drop::kDuplicate};
-  if (closed_) return Outcome{Drop::kPdcClosed, NackCode::kClosing};
-  if (!window_.Tracks(psn)) return Outcome{Drop::kOutsideWindow, NackCode::kPsnOutsideWindow};
-  return std::nullopt;
+Outcome Receiver::Screen(Psn psn) const {
+  if (window_.Has(psn)) return {Drop::kDuplicate};
+  if (closed_) return {Drop::kPdcClosed, NackCode::kClosing};
+  if (!window_.Tracks(psn)) return {Drop::kOutsideWindow, NackCode::kPsnOutsideWindow};
+  return {};
 }
 
 void Receiver::Record(Psn psn) {
@@ -98,10 +87,16 @@ void Receiver::Record(Psn psn) {
   window_.Record(psn);
 }
 
-void Receiver::Answer(const Subject& subject, bool at_once) {
+void Receiver::Answer(Time now, Psn psn, bool retx, const Envelope& envelope, const SesRequest* request) {
   // An ACK carries one mark, and congestion control must not miss it.
-  if (!(ack_due_ && subject_.marked && !subject.marked)) subject_ = subject;
-  ack_due_ |= at_once;
+  if (ack_due_ && subject_.marked && !envelope.ecn_marked()) return;
+  subject_.psn = psn;
+  subject_.arrived_at = now;
+  subject_.entropy = envelope.source_port;
+  subject_.marked = envelope.ecn_marked();
+  subject_.retx = retx;
+  subject_.timed = subject_.is_request = request != nullptr;
+  if (request != nullptr) subject_.response = DefaultResponse(*request);
 }
 
 bool Receiver::PollTransmit(Time now, Outbound& out) {
@@ -119,7 +114,7 @@ bool Receiver::PollTransmit(Time now, Outbound& out) {
     // A PSN too old to name is covered by the cumulative ACK anyway.
     ack.ack_psn_offset = static_cast<int16_t>(std::max(subject_.psn - window_.cack(), INT16_MIN));
     out = {.pds = ack,
-           .response = subject_.response ? &*subject_.response : nullptr,
+           .response = subject_.is_request ? &subject_.response : nullptr,
            .echoed_entropy = subject_.entropy};
     bytes_since_ack_ = 0;
     ack_due_ = lowest_unreported_ <= window_.highest();

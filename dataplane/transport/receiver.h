@@ -8,7 +8,7 @@ namespace weft {
 // What became of a packet, and how to tell its sender.
 struct Outcome {
   MaybeDrop drop;
-  std::optional<NackCode> nack;
+  Maybe<NackCode, NackCode{0}> nack;
 };
 
 // The target's end of one RUD PDC. ACKs are built when polled, so a burst gets one.
@@ -45,7 +45,8 @@ class Receiver {
     bool marked = false;
     bool retx = false;
     bool timed = false;  // Whether the ACK can serve as a sample of the RTT.
-    std::optional<SesResponse> response;
+    bool is_request = false;
+    SesResponse response;
   };
   struct Probe {
     uint16_t opaque = 0;
@@ -53,10 +54,11 @@ class Receiver {
     Psn sack_base;
   };
 
-  // Empty if the PSN is new and may be recorded.
-  std::optional<Outcome> Screen(Psn psn) const;
+  // No drop if the PSN is new and may be recorded.
+  Outcome Screen(Psn psn) const;
   void Record(Psn psn);
-  void Answer(const Subject& subject, bool at_once);
+  // Makes a packet the subject of the next ACK. `request` is null for a control packet.
+  void Answer(Time now, Psn psn, bool retx, const Envelope& envelope, const SesRequest* request);
   PdsAck Ack(Psn sack_base, uint16_t service_time) const;
   Psn NextSackBase();
 

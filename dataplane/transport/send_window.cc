@@ -8,7 +8,7 @@ namespace weft {
 SendWindow::SendWindow(size_t capacity, Nscc& nscc)
     : entries_(std::bit_ceil(capacity)), nscc_(nscc) {}
 
-std::optional<MessageId> SendWindow::Push(const Message& message) {
+MaybeMessageId SendWindow::Push(const Message& message) {
   if (end_ - first_unacked_ == static_cast<MessageId>(entries_.size())) return std::nullopt;
   Entry& entry = (*this)[end_];
   entry.message = message;
@@ -18,7 +18,7 @@ std::optional<MessageId> SendWindow::Push(const Message& message) {
   return end_++;
 }
 
-std::optional<MessageId> SendWindow::NextToSend(int range) {
+MaybeMessageId SendWindow::NextToSend(int range) {
   if (lost_ > 0) {
     MessageId id = first_unacked_;
     while ((*this)[id].state != State::kLost) ++id;

@@ -33,7 +33,7 @@ class SendWindow {
   ~SendWindow() { Abandon(); }
 
   // Empty when the window is full.
-  std::optional<MessageId> Push(const Message& message);
+  MaybeMessageId Push(const Message& message);
 
   MessageId first_unacked() const { return first_unacked_; }
   MessageId first_unsent() const { return first_unsent_; }
@@ -47,7 +47,7 @@ class SendWindow {
   Entry& operator[](MessageId id) { return entries_[id & (entries_.size() - 1)]; }
 
   // The oldest lost message, or else the next new one if it lies within `range` of the oldest.
-  std::optional<MessageId> NextToSend(int range);
+  MaybeMessageId NextToSend(int range);
   // Also numbers probes, so that their answers say which packets should have arrived.
   uint64_t NextOrder() { return ++order_; }
 

@@ -43,7 +43,7 @@ Sender::Sender(uint16_t id, Psn start, const ChannelOptions& options, const Tran
       window_(options.capacity, nscc),
       loss_(config, window_, nscc) {}
 
-std::optional<MessageId> Sender::Post(const Message& message) {
+MaybeMessageId Sender::Post(const Message& message) {
   if (close_wanted_ || closed()) return std::nullopt;
   return window_.Push(message);
 }
@@ -194,7 +194,7 @@ bool Sender::PollRequest(Time now, Outbound& out) {
   held_until_.reset();
   if (!nscc_.CanSend()) return false;
   const bool opening = state_ == State::kOpening;
-  const std::optional<MessageId> id = window_.NextToSend(mp_range_);
+  const MaybeMessageId id = window_.NextToSend(mp_range_);
   if (!id || (opening && *id >= mp_range_ - 1)) return false;
 
   loss_.OnSend(now);
@@ -207,13 +207,16 @@ bool Sender::PollRequest(Time now, Outbound& out) {
   const bool last = !reserved_ && !window_.has_waiting();
   cleared_ = window_.first_unacked();
   clear_wanted_ = false;
-  out = {.pds = PdsRequest{.retx = retx,
-                           .ack_requested = retx || opening || window_tight || last,
-                           .clear_psn_offset = static_cast<int16_t>(cleared_ - 1 - *id),
-                           .psn = PsnOf(*id),
-                           .spdcid = id_,
-                           .target = TargetFor(*id)},
-         .message = &entry.message};
+  PdsRequest& request = out.pds.emplace<PdsRequest>();
+  request.retx = retx;
+  request.ack_requested = retx || opening || window_tight || last;
+  request.clear_psn_offset = static_cast<int16_t>(cleared_ - 1 - *id);
+  request.psn = PsnOf(*id);
+  request.spdcid = id_;
+  request.target = TargetFor(*id);
+  out.message = &entry.message;
+  out.response = nullptr;
+  out.echoed_entropy.reset();
   return true;
 }
 

@@ -24,7 +24,7 @@ class Sender {
          Nscc& nscc, SenderStats& stats);
 
   // Empty when the queue is full or the PDC is closing.
-  std::optional<MessageId> Post(const Message& message);
+  MaybeMessageId Post(const Message& message);
   // The caller has proof that the message arrived. False if it cannot have: it was never sent.
   bool Acknowledge(Time now, MessageId id);
   // Closes the PDC once everything posted is acknowledged.

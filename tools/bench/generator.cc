@@ -3,20 +3,17 @@
 #include <rte_mbuf.h>
 #include <rte_ring.h>
 
+#include <deque>
+
 #include "dataplane/base/status.h"
 
 namespace weft::bench {
-namespace {
-
-constexpr size_t kWindowsPerCall = 4;
-
-}  // namespace
 
 // A member's port, which only queues frames for the generator to move.
 class Generator::Cable final : public Port {
  public:
   Cable(IpAddress ip, const MacAddress& far_mac, MbufPool& pool)
-      : Port({.mac = VirtualMac(ip), .burst = kMaxBurst}), far_mac_(far_mac), pool_(pool) {}
+      : Port({.mac = VirtualMac(ip), .burst = 8}), far_mac_(far_mac), pool_(pool) {}
   ~Cable() override {
     for (rte_mbuf* mbuf : outgoing) rte_pktmbuf_free(mbuf);
   }
@@ -24,7 +21,9 @@ class Generator::Cable final : public Port {
   size_t Receive(std::span<Packet> packets) override {
     size_t count = 0;
     for (; count < packets.size() && !incoming.empty(); incoming.pop_front()) {
-      packets[count++] = std::move(incoming.front());
+      Packet& packet = packets[count++] = pool_.Allocate();
+      packet.Narrow(0, incoming.front().size());
+      incoming.front().CopyTo(packet.bytes().data());
     }
     return count;
   }
@@ -36,7 +35,7 @@ class Generator::Cable final : public Port {
     }
   }
 
-  std::deque<Packet> incoming;
+  std::deque<Frame> incoming;
   std::deque<rte_mbuf*> outgoing;
 
  private:
@@ -50,7 +49,7 @@ struct Generator::Rank {
         host(
             {{.address = config.members[rank], .seed = rank}, config.plan, rank, config.aggregator},
             cable),
-        in(kWindowsPerCall * config.plan.window * config.plan.chunk_bytes),
+        in(size_t{config.plan.window} * config.plan.chunk_bytes),
         out(in.size()) {}
 
   Cable cable;
@@ -72,18 +71,23 @@ Generator::Generator(const Config& config, MbufPool& pool)
 
 Generator::~Generator() = default;
 
+// Like a NIC, it leaves the worker's cache alone: a result is not copied yet. Its slot keeps it
+// until every member has read it.
 void Generator::Deliver(std::span<rte_mbuf* const> frames) {
-  for (const rte_mbuf* frame : frames) {
-    Packet packet = pool_.Allocate();
-    if (!packet) continue;
-    packet.Narrow(0, frame->pkt_len);
-    uint8_t* out = packet.bytes().data();
-    for (const rte_mbuf* segment = frame; segment != nullptr; segment = segment->next) {
-      out = std::copy_n(rte_pktmbuf_mtod(segment, uint8_t*), segment->data_len, out);
+  const auto bytes_of = [](const rte_mbuf* mbuf) {
+    return Bytes(rte_pktmbuf_mtod(mbuf, const uint8_t*), mbuf->data_len);
+  };
+  for (const rte_mbuf* mbuf : frames) {
+    Frame frame{.head_bytes = static_cast<uint8_t>(mbuf->data_len)};
+    if (mbuf->data_len > frame.head_storage.size()) throw std::length_error("a result was not chained");
+    std::memcpy(frame.head_storage.data(), bytes_of(mbuf).data(), frame.head_bytes);
+    if (mbuf->next != nullptr) {
+      frame.payload.bytes = bytes_of(mbuf->next);
+      frame.tail_bytes = kCrcBytes;
+      std::memcpy(frame.tail_storage.data(), bytes_of(mbuf->next->next).data(), kCrcBytes);
     }
-    const uint32_t rank =
-        LoadBe<uint32_t>(packet.bytes(), kIpDestinationOffset) - config_.members[0].ip.value;
-    ranks_.at(rank)->cable.incoming.push_back(std::move(packet));
+    const uint32_t rank = frame.destination().value - config_.members[0].ip.value;
+    ranks_.at(rank)->cable.incoming.push_back(frame);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+
 
 #include "dataplane/endpoint/host.h"
 #include "dataplane/port/mbuf_pool.h"
@@ -26,7 +26,7 @@ class Generator {
   Generator(const Config& config, MbufPool& pool);
   ~Generator();
 
-  // Hands the worker's frames to the members. The mbufs stay the caller's.
+  // Queues the worker's frames for the members. The mbufs stay the caller's.
   void Deliver(std::span<rte_mbuf* const> frames);
   // Puts all that the members can send on the ring, one frame from each in turn, as links of equal
   // speed would.

@@ -66,16 +66,16 @@ absl::StatusOr<Duration> Exchange(Generator& generator, Worker& worker, const Ri
   for (const Time start = Clock::now();
        Seconds(Clock::now() - start) < seconds || generator.calls_checked() == 0;) {
     WEFT_RETURN_IF_ERROR(generator.Generate(rings.to_worker));
-    const Time turn = Clock::now();
-    // A NIC's driver frees sent frames on the worker's time, so this does too.
-    rte_pktmbuf_free_bulk(sent.data(), sent.size());
-    while (worker.RunOnce(Clock::now())) {
+    for (bool worked = true; worked;) {
+      const Time turn = Clock::now();
+      // A NIC's driver frees sent frames on the worker's time, so this does too.
+      rte_pktmbuf_free_bulk(sent.data(), sent.size());
+      worked = worker.RunOnce(turn);
+      busy += Clock::now() - turn;
+      sent.resize(rte_ring_count(rings.from_worker));
+      rte_ring_dequeue_burst(rings.from_worker, reinterpret_cast<void**>(sent.data()), sent.size(), nullptr);
+      generator.Deliver(sent);
     }
-    busy += Clock::now() - turn;
-    sent.resize(rte_ring_count(rings.from_worker));
-    rte_ring_dequeue_burst(rings.from_worker, reinterpret_cast<void**>(sent.data()), sent.size(),
-                           nullptr);
-    generator.Deliver(sent);
   }
   rte_pktmbuf_free_bulk(sent.data(), sent.size());
   return busy;
