@@ -22,7 +22,8 @@ void CleanVectorRegisters() {
 // ISA-L neither inverts the register nor writes to the buffer.
 uint32_t Extend(uint32_t remainder, Bytes bytes) {
   if (bytes.empty()) return remainder;
-  remainder = crc32_iscsi(const_cast<uint8_t*>(bytes.data()), static_cast<int>(bytes.size()), remainder);
+  remainder =
+      crc32_iscsi(const_cast<uint8_t*>(bytes.data()), static_cast<int>(bytes.size()), remainder);
   CleanVectorRegisters();
   return remainder;
 }

@@ -14,6 +14,9 @@ inline constexpr size_t kCrcBytes = 4;
 inline constexpr std::array<size_t, 4> kPayloadSizes = {1024, 2048, 4096, 8192};
 inline constexpr size_t kMaxPayloadBytes = kPayloadSizes.back();
 
+// Payload that fits, with its headers and at any payload size, in one GSO run of the kernel.
+inline constexpr size_t kRunBytes = 7 * kMaxPayloadBytes;
+
 // Where the payload starts in a frame that carries a standard request.
 inline constexpr size_t kPayloadOffset = kEnvelopeBytes + kPdsRequestBytes + kStandardRequestBytes;
 

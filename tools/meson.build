@@ -16,7 +16,7 @@ cli = declare_dependency(
     ['bench/allreduce.cc', 'bench/peers.cc', 'bench/report.cc', 'bench/report_json.cc',
      'bench/report_table.cc', 'bench/statistics.cc', 'bench/switch_core.cc', 'bench/team.cc',
      'cli/status.cc', 'cli/values.cc', 'lab/job.cc', 'lab/keeper.cc', 'lab/lab.cc',
-     'lab/process.cc', 'lab/veth_network.cc'],
+     'lab/placement.cc', 'lab/process.cc', 'lab/veth_network.cc'],
     dependencies: cli_deps,
     kwargs: control_layer,
   ),

@@ -3,7 +3,6 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "proto/sizes.h"
 
@@ -11,7 +10,7 @@ namespace weft {
 namespace {
 
 // A larger window hides more delay, but its frames fall out of the cache.
-const size_t kWindowBytes = size_t(getenv("X_WIN") ? atoi(getenv("X_WIN")) : 64) * 8192;
+constexpr size_t kWindowBytes = 5 * kRunBytes;
 constexpr size_t kMostChunksPerMember = 256;
 constexpr size_t kMostChunksPerGroup = 1024;
 

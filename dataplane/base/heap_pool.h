@@ -9,31 +9,47 @@
 
 namespace weft {
 
-// The pool of a process without DPDK. The buffer released last goes out first, while it is cached.
+// A pool that needs no DPDK. The buffer released last goes out first, while it is cached.
 class HeapPool final : public BufferPool {
  public:
   static absl::StatusOr<std::unique_ptr<HeapPool>> Create(size_t buffers) {
     WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Private(buffers * kBufferBytes));
-    return std::unique_ptr<HeapPool>(new HeapPool(std::move(memory), buffers));
+    return std::make_unique<HeapPool>(std::move(memory));
+  }
+
+  explicit HeapPool(Mapping memory)
+      : memory_(std::move(memory)), holders_(memory_.size() / kBufferBytes) {
+    free_.reserve(holders_.size());
+    for (size_t i = holders_.size(); i-- > 0;) free_.push_back(memory_.data() + i * kBufferBytes);
   }
 
   Packet Allocate() override {
     if (free_.empty()) return {};
     uint8_t* buffer = free_.back();
     free_.pop_back();
+    HoldersOf(buffer) = 1;
     return {{buffer, kBufferBytes}, *this, buffer};
   }
-  void Release(void* token) override { free_.push_back(static_cast<uint8_t*>(token)); }
-  size_t in_use() const override { return buffers_ - free_.size(); }
-
- private:
-  HeapPool(Mapping memory, size_t buffers) : memory_(std::move(memory)), buffers_(buffers) {
-    free_.reserve(buffers);
-    for (size_t i = buffers; i-- > 0;) free_.push_back(memory_.data() + i * kBufferBytes);
+  // Another handle on a buffer of this pool, which stays in use until both are gone.
+  Packet Share(const Packet& packet) {
+    ++HoldersOf(packet.token());
+    return {packet.bytes(), *this, packet.token()};
+  }
+  void Release(void* token) override {
+    if (--HoldersOf(token) == 0) free_.push_back(static_cast<uint8_t*>(token));
   }
 
+  size_t in_use() const override { return holders_.size() - free_.size(); }
+  size_t available() const { return free_.size(); }
+  size_t OffsetOf(const void* byte) const {
+    return static_cast<const uint8_t*>(byte) - memory_.data();
+  }
+
+ private:
+  uint32_t& HoldersOf(void* token) { return holders_[OffsetOf(token) / kBufferBytes]; }
+
   Mapping memory_;
-  size_t buffers_;
+  std::vector<uint32_t> holders_;
   std::vector<uint8_t*> free_;
 };
 

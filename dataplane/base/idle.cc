@@ -3,15 +3,13 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace weft {
 namespace {
 
 // Longer than a round of a collective whose processes share cores, so that a busy group pays for
 // no wake-ups.
-const Duration kYieldFor =
-    std::chrono::microseconds(getenv("X_YIELD") ? atoi(getenv("X_YIELD")) : 1000);
+constexpr Duration kYieldFor = std::chrono::milliseconds(1);
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -40,16 +41,29 @@ FileDescriptor::~FileDescriptor() {
   if (fd_ >= 0) close(fd_);
 }
 
+absl::StatusOr<FileDescriptor> MakeMemoryFile(const char* name, size_t bytes) {
+  FileDescriptor file(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!file || ftruncate(file.get(), static_cast<off_t>(bytes)) != 0 ||
+      fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
+    return SystemError("cannot make shared memory");
+  }
+  return file;
+}
+
 absl::StatusOr<Mapping> Mapping::Private(size_t bytes) {
-  return Map(bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  return Map(bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 }
 
 absl::StatusOr<Mapping> Mapping::Shared(const FileDescriptor& file, size_t bytes) {
-  return Map(bytes, MAP_SHARED, file.get());
+  return Map(bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get());
 }
 
-absl::StatusOr<Mapping> Mapping::Map(size_t bytes, int flags, int fd) {
-  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, fd, 0);
+absl::StatusOr<Mapping> Mapping::ReadOnly(const FileDescriptor& file) {
+  return Map(lseek(file.get(), 0, SEEK_END), PROT_READ, MAP_SHARED, file.get());
+}
+
+absl::StatusOr<Mapping> Mapping::Map(size_t bytes, int protection, int flags, int fd) {
+  void* data = mmap(nullptr, bytes, protection, flags, fd, 0);
   if (data == MAP_FAILED) return SystemError(absl::StrCat("cannot map ", bytes, " bytes"));
   Mapping mapping({static_cast<uint8_t*>(data), bytes});
   if (madvise(data, bytes, MADV_DONTDUMP) != 0 || madvise(data, bytes, MADV_DONTFORK) != 0) {

@@ -32,19 +32,24 @@ class FileDescriptor {
   int fd_ = -1;
 };
 
+// Zeroed memory to share with another process, which cannot resize it and so kill us with SIGBUS.
+absl::StatusOr<FileDescriptor> MakeMemoryFile(const char* name, size_t bytes);
+
 // Memory for packets: left out of core dumps and of forked children.
 class Mapping {
  public:
   static absl::StatusOr<Mapping> Private(size_t bytes);
   static absl::StatusOr<Mapping> Shared(const FileDescriptor& file, size_t bytes);
+  static absl::StatusOr<Mapping> ReadOnly(const FileDescriptor& file);
 
   Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
   ~Mapping();
 
   uint8_t* data() const { return bytes_.data(); }
+  size_t size() const { return bytes_.size(); }
 
  private:
-  static absl::StatusOr<Mapping> Map(size_t bytes, int flags, int fd);
+  static absl::StatusOr<Mapping> Map(size_t bytes, int protection, int flags, int fd);
   explicit Mapping(MutableBytes bytes) : bytes_(bytes) {}
   MutableBytes bytes_;
 };

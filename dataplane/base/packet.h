@@ -35,10 +35,14 @@ class Packet {
   Packet(MutableBytes bytes, BufferOwner& owner, void* token)
       : bytes_(bytes), owner_(&owner), token_(token) {}
   Packet(Packet&& other) noexcept
-      : bytes_(other.bytes_), owner_(std::exchange(other.owner_, nullptr)), token_(other.token_) {}
+      : bytes_(other.bytes_),
+        detached_(other.detached_),
+        owner_(std::exchange(other.owner_, nullptr)),
+        token_(other.token_) {}
   Packet& operator=(Packet&& other) noexcept {
     Reset();
     bytes_ = other.bytes_;
+    detached_ = other.detached_;
     owner_ = std::exchange(other.owner_, nullptr);
     token_ = other.token_;
     return *this;
@@ -49,14 +53,19 @@ class Packet {
     if (owner_ != nullptr) std::exchange(owner_, nullptr)->Release(token_);
   }
   void Narrow(size_t offset, size_t size) { bytes_ = bytes_.subspan(offset, size); }
+  void Detach(Bytes payload) { detached_ = payload; }
 
   explicit operator bool() const { return owner_ != nullptr; }
   MutableBytes bytes() const { return bytes_; }
+  // A received frame's payload, if it lies apart. It belongs at kPayloadOffset of bytes().
+  Bytes detached() const { return detached_; }
+  size_t frame_bytes() const { return bytes_.size() + detached_.size(); }
   const BufferOwner* owner() const { return owner_; }
   void* token() const { return token_; }
 
  private:
   MutableBytes bytes_;
+  Bytes detached_;
   BufferOwner* owner_ = nullptr;
   void* token_ = nullptr;
 };
@@ -90,8 +99,8 @@ struct Frame {
   size_t size() const { return head_bytes + payload.bytes.size() + tail_bytes; }
   IpAddress destination() const { return {LoadBe<uint32_t>(head_storage, kIpDestinationOffset)}; }
 
-  void CopyTo(uint8_t* out) const {
-    for (const Bytes part : {head(), payload.bytes, tail()}) {
+  void CopyTo(uint8_t* out, bool with_payload = true) const {
+    for (const Bytes part : {head(), with_payload ? payload.bytes : Bytes(), tail()}) {
       out = std::copy(part.begin(), part.end(), out);
     }
   }

@@ -13,7 +13,15 @@ namespace {
 // At the deadline the aggregator names the missing ranks. Only if it does not is it blamed itself.
 constexpr Duration kVerdictGrace = std::chrono::seconds(2);
 
-const size_t kStreamFromBytes = size_t(getenv("X_NT") ? atoi(getenv("X_NT")) : 4096) << 10;
+// An output this large would not stay in the cache anyway.
+constexpr size_t kStreamFromBytes = size_t{4} << 20;
+
+// The window opens a whole run at a time. Or one loss would split a run, and its pieces would cost
+// a system call each for the rest of the call.
+int64_t RunChunks(const GroupPlan& plan) {
+  const size_t run = kRunBytes / plan.chunk_bytes;
+  return plan.window >= 3 * run ? static_cast<int64_t>(run) : 1;
+}
 
 }  // namespace
 
@@ -22,6 +30,7 @@ Member::Member(const GroupPlan& plan, uint32_t rank, Channel to_aggregator)
       rank_(rank),
       channel_(std::move(to_aggregator)),
       slots_(plan.window),
+      run_chunks_(RunChunks(plan)),
       call_start_(plan.first_chunk),
       held_(plan.first_chunk),
       posted_(plan.first_chunk),
@@ -31,11 +40,9 @@ void Member::Start(Time now, const Call& call) {
   if (!status_.ok()) return;
   signature_ = {call.collective, next_csn_, call.type, call.op, 0, call.count};
   next_csn_ = (next_csn_ + 1) % kCsnModulus;
-  const size_t bytes = call.count == 0 ? 0 : call.count * InfoOf(call.type)->bytes;
+  const size_t bytes = call.bytes();
   in_ = {static_cast<const uint8_t*>(call.in), bytes};
   out_ = {static_cast<uint8_t*>(call.out), bytes};
-  // In place, the output's lines have just been read, and are cached anyway.
-  streaming_ = bytes >= kStreamFromBytes && (call.in != call.out || getenv("X_INP"));
   call_start_ = call_end_;
   // Even an empty call has a chunk, so that a disagreement about it is found.
   call_end_ += std::max<int64_t>(
@@ -51,12 +58,13 @@ size_t Member::BytesOf(int64_t chunk) const {
 }
 
 void Member::FillWindow() {
-  for (const int64_t end = std::min(call_end_, held_ + plan_.window); posted_ < end; ++posted_) {
+  int64_t end = held_ + plan_.window;
+  end -= (end - call_start_) % run_chunks_;
+  for (end = std::min(end, call_end_); posted_ < end; ++posted_) {
     const Bytes payload = in_.subspan(OffsetOf(posted_), BytesOf(posted_));
     const ChunkHeader header{plan_.job_id, plan_.cid, rank_, static_cast<uint32_t>(posted_),
                              signature_};
-    const MaybeMessageId id =
-        channel_.Post({ToRequest(header, payload.size()), {payload}});
+    const MaybeMessageId id = channel_.Post({ToRequest(header, payload.size()), {payload}});
     if (!id) {
       return End(posted_,
                  absl::UnavailableError(absl::StrCat("the switch at ", channel_.peer().ToString(),
@@ -84,7 +92,7 @@ Verdict Member::OnMessage(Time now, const Delivery& delivery) {
   Slot& slot = SlotOf(number);
   if (!channel_.Acknowledge(now, slot.contribution)) return Verdict::Refuse(Drop::kEarlyChunk);
 
-  if (streaming_) {
+  if (out_.size() >= kStreamFromBytes) {
     StreamCopy(delivery.payload, out_.data() + OffsetOf(number));
   } else {
     std::copy(delivery.payload.begin(), delivery.payload.end(), out_.data() + OffsetOf(number));
@@ -93,6 +101,7 @@ Verdict Member::OnMessage(Time now, const Delivery& delivery) {
   progress_at_ = now;
   give_up_at_ = kNever;
   while (held_ < posted_ && SlotOf(held_).has_result) ++held_;
+  if (!busy()) FinishStreaming();
   return Verdict::Store();
 }
 
@@ -121,10 +130,10 @@ void Member::FailIfEnded() {
   status_ = end_cause_;
   posted_ = call_end_;
   channel_.Abort();
+  FinishStreaming();
 }
 
 void Member::OnTime(Time now) {
-  if (streaming_ && !busy()) FinishStreaming();
   if (!busy()) return;
   FillWindow();
   if (const std::optional<NackCode> code = channel_.failure()) {

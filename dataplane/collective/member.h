@@ -17,6 +17,8 @@ struct Call {
   uint64_t count = 0;
   const void* in = nullptr;
   void* out = nullptr;
+
+  size_t bytes() const { return count == 0 ? 0 : count * InfoOf(type)->bytes; }
 };
 
 // One rank's side of a group: it cuts calls into chunks and puts results in place.
@@ -62,12 +64,12 @@ class Member final : public MessageSink {
   const uint32_t rank_;
   Channel channel_;
   std::vector<Slot> slots_;
+  const int64_t run_chunks_;
 
   Signature signature_;
   uint16_t next_csn_ = 0;
   Bytes in_;
   MutableBytes out_;
-  bool streaming_ = false;
   // Chunk numbers, counted on across calls: start <= held <= posted <= end.
   int64_t call_start_;
   int64_t held_;

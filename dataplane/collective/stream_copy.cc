@@ -22,7 +22,8 @@ void StreamOnTarget(Bytes from, uint8_t* to) {
   // Only whole cache lines are streamed.
   size_t done = std::min(from.size(), -reinterpret_cast<uintptr_t>(to) % kLine);
   std::copy_n(from.data(), done, to);
-  for (const size_t end = from.size() - (from.size() - done) % kLine; done < end; done += hn::Lanes(bytes)) {
+  for (const size_t end = from.size() - (from.size() - done) % kLine; done < end;
+       done += hn::Lanes(bytes)) {
     hn::Stream(hn::LoadU(bytes, from.data() + done), bytes, to + done);
   }
   std::copy_n(from.data() + done, from.size() - done, to + done);

@@ -96,7 +96,7 @@ absl::Status Init(weft_comm** out, GetMembership get_membership) {
   WEFT_ASSIGN_OR_RETURN(const Membership membership, get_membership());
   WEFT_ASSIGN_OR_RETURN(Seat seat, JoinGroup(settings, membership));
   std::unique_ptr<weft_comm> comm(
-      new weft_comm{membership, generation, {std::move(seat), settings.busy_poll}});
+      new weft_comm{membership, generation, {std::move(seat), settings}});
   // Opens the connections both ways, and shows that the path works.
   WEFT_RETURN_IF_ERROR(comm->communicator.Run({.collective = Collective::kBarrier}));
   const std::lock_guard lock(registry->mutex);

@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "dataplane/base/cpus.h"
+
 namespace weft {
 namespace {
 
@@ -14,6 +16,8 @@ constexpr Duration kBackgroundPeriod = milliseconds(50);
 // For a rank that never sleeps, and so is never woken by the controller's news.
 constexpr Duration kControllerPeriod = milliseconds(20);
 constexpr Duration kCloseTimeout = milliseconds(250);
+// Below it, a call is over before a move to another core would pay.
+constexpr size_t kConfineFromBytes = size_t{256} * 1024;
 
 // The application's signals must go to its own threads.
 template <typename Body>
@@ -28,10 +32,11 @@ std::thread ThreadWithoutSignals(Body body) {
 
 }  // namespace
 
-Communicator::Communicator(Seat seat, bool busy_poll)
+Communicator::Communicator(Seat seat, const Settings& settings)
     : seat_(std::move(seat)),
       host_(seat_.host, *seat_.port),
-      idle_(busy_poll),
+      call_cpus_(settings.call_cpus),
+      idle_(settings.busy_poll),
       background_(ThreadWithoutSignals([this] { TendInBackground(); })) {}
 
 Communicator::~Communicator() {
@@ -46,6 +51,8 @@ absl::Status Communicator::Run(const Call& call) {
   Member& member = host_.member();
   if (!member.status().ok()) return member.status();
   ++calls_;
+  std::optional<CpuConfinement> confinement;
+  if (call.bytes() >= kConfineFromBytes) confinement.emplace(call_cpus_);
   member.Start(Clock::now(), call);
   Drive(kNever, [&] { return !member.busy(); });
   // The controller then frees the group's slots, and tells any rank that has not heard.

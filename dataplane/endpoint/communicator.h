@@ -13,7 +13,7 @@ namespace weft {
 // background thread does, now and then, so that the switch gets its ACKs while the rank computes.
 class Communicator {
  public:
-  Communicator(Seat seat, bool busy_poll);
+  Communicator(Seat seat, const Settings& settings);
   ~Communicator();
 
   absl::Status Run(const Call& call);
@@ -33,6 +33,7 @@ class Communicator {
   std::timed_mutex turn_;  // Whoever holds it owns the members in this block.
   Seat seat_;
   Host host_;
+  const std::vector<int> call_cpus_;
   IdlePolicy idle_;
   PortSleeper sleeper_;
   Time hear_controller_at_;

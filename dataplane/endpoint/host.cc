@@ -20,11 +20,11 @@ bool Host::RunOnce(Time now) {
 size_t Host::Receive(Time now) {
   const size_t count = port_.Receive(received_);
   Consume(std::span(received_).first(count), [&](Packet& packet) {
-    stats_.bytes_received += packet.bytes().size();
-    MaybeDrop drop = Unseal(packet.bytes(), inbound_);
+    stats_.bytes_received += packet.frame_bytes();
+    MaybeDrop drop = Unseal(packet, inbound_);
     if (!drop) drop = endpoint_.OnPacket(now, inbound_, packet, member_);
     if (drop) stats_.drops.Count(*drop);
-    });
+  });
   return count;
 }
 

@@ -4,6 +4,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <absl/time/time.h>
 
 #include <array>
@@ -61,6 +62,12 @@ absl::StatusOr<Settings> SettingsFrom(const Environment& environment) {
   }
   if (const std::string text = Get(environment, "WEFT_DEADLINE"); !text.empty()) {
     WEFT_ASSIGN_OR_RETURN(settings.deadline, ParseDeadline(text));
+  }
+  for (const absl::string_view text :
+       absl::StrSplit(Get(environment, "WEFT_CALL_CPUS"), ',', absl::SkipEmpty())) {
+    if (!absl::SimpleAtoi(text, &settings.call_cpus.emplace_back())) {
+      return absl::InvalidArgumentError("WEFT_CALL_CPUS must be numbers with commas between them");
+    }
   }
   return settings;
 }

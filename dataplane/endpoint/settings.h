@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "dataplane/base/time.h"
 
@@ -22,6 +23,7 @@ struct Settings {
   std::string controller;
   Duration deadline = std::chrono::minutes(10);
   bool busy_poll = false;
+  std::vector<int> call_cpus;  // Where the calling thread runs during a large collective.
 };
 
 // Returns a variable's value, or null. An empty value counts as unset.

@@ -5,12 +5,11 @@
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_log.h>
-#include <sched.h>
 
 #include <cstdio>
 #include <cstdlib>
 
-#include "dataplane/base/os.h"
+#include "dataplane/base/cpus.h"
 
 namespace weft {
 namespace {
@@ -20,12 +19,7 @@ constexpr size_t kOwnNeedsMebibytes = 32;
 }  // namespace
 
 absl::Status StartEal(const EalConfig& config) {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return SystemError("cannot list CPUs");
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
-  }
+  const std::vector<int> cpus = config.cpu ? std::vector{*config.cpu} : AllowedCpus();
   std::vector<std::string> arguments = {
       "weft",
       absl::StrCat("--lcores=0@(", absl::StrJoin(cpus, ","), ")"),

@@ -22,7 +22,7 @@ rte_mempool* NewMempool(const std::string& name, size_t buffers, size_t room_byt
   const auto cached = static_cast<unsigned>(std::min<size_t>(kCachedBuffers, buffers / 2));
   // The default ring would hand out the buffer that has been out of the CPU's cache the longest.
   return rte_pktmbuf_pool_create_by_ops(name.c_str(), buffers, cached, 0,
-                                 RTE_PKTMBUF_HEADROOM + room_bytes, SOCKET_ID_ANY, "stack");
+                                        RTE_PKTMBUF_HEADROOM + room_bytes, SOCKET_ID_ANY, "stack");
 }
 
 void Fill(rte_mbuf* mbuf, Bytes bytes) {
@@ -81,8 +81,8 @@ Packet MbufPool::Adopt(rte_mbuf* mbuf) {
 
 rte_mbuf* MbufPool::Build(const Frame& frame, bool may_chain) {
   constexpr size_t kWorthChaining = 1024;
-  if (may_chain && frame.payload.bytes.size() >= kWorthChaining && frame.payload.buffer != nullptr &&
-      frame.payload.buffer->owner() == this) {
+  if (may_chain && frame.payload.bytes.size() >= kWorthChaining &&
+      frame.payload.buffer != nullptr && frame.payload.buffer->owner() == this) {
     return Chain(frame);
   }
   rte_mbuf* mbuf = rte_pktmbuf_alloc(frame.size() <= kSmallRoomBytes ? small_ : large_);

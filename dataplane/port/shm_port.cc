@@ -1,12 +1,8 @@
 #include "dataplane/port/shm_port.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "dataplane/base/status.h"
 
@@ -17,11 +13,19 @@ using shm::kBuffers;
 
 // Changes with shm_layout.h.
 constexpr std::string_view kGreeting = "weft-shm-1 ";
+constexpr size_t kWorthSharing = 256;
 constexpr Duration kAttachTimeout = std::chrono::seconds(30);
 // Small enough for a burst to stay cached between its CRC and its copy or fold.
-const size_t kBurst = getenv("X_BURST") ? atoi(getenv("X_BURST")) : 8;
+constexpr size_t kBurst = 8;
 
 shm::Link& LinkIn(const Mapping& memory) { return *reinterpret_cast<shm::Link*>(memory.data()); }
+
+absl::StatusOr<FileDescriptor> ReceiveFile(const MessageSocket& socket) {
+  absl::StatusOr<MessageSocket::Message> reply = socket.Receive(Clock::now() + kAttachTimeout);
+  if (reply.ok() && reply->attachment) return std::move(reply->attachment);
+  return absl::UnavailableError("the switch gave no shared-memory link: " +
+                                (reply.ok() ? reply->text : std::string(reply.status().message())));
+}
 
 }  // namespace
 
@@ -29,16 +33,14 @@ absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Attach(const std::string& path
                                                          size_t mtu) {
   WEFT_ASSIGN_OR_RETURN(MessageSocket socket, MessageSocket::Connect(path));
   WEFT_RETURN_IF_ERROR(socket.Send(std::string(kGreeting) + ip.ToString()));
-  const absl::StatusOr<MessageSocket::Message> reply =
-      socket.Receive(Clock::now() + kAttachTimeout);
-  if (!reply.ok() || !reply->attachment) {
-    return absl::UnavailableError(
-        "the switch gave no shared-memory link: " +
-        (reply.ok() ? reply->text : std::string(reply.status().message())));
-  }
-  WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Shared(reply->attachment, sizeof(shm::Link)));
-  return std::unique_ptr<ShmPort>(
+  WEFT_ASSIGN_OR_RETURN(const FileDescriptor link, ReceiveFile(socket));
+  WEFT_ASSIGN_OR_RETURN(const FileDescriptor pool, ReceiveFile(socket));
+  WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Shared(link, sizeof(shm::Link)));
+  WEFT_ASSIGN_OR_RETURN(Mapping far_pool, Mapping::ReadOnly(pool));
+  std::unique_ptr<ShmPort> port(
       new ShmPort(Side::kHost, std::move(socket), std::move(memory), ip, mtu));
+  port->far_pool_.emplace(std::move(far_pool));
+  return port;
 }
 
 absl::StatusOr<IpAddress> ShmPort::ReadRequest(const MessageSocket& socket) {
@@ -50,17 +52,15 @@ absl::StatusOr<IpAddress> ShmPort::ReadRequest(const MessageSocket& socket) {
 }
 
 absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Grant(MessageSocket socket, IpAddress own_ip,
-                                                        size_t mtu) {
-  const FileDescriptor file(memfd_create("weft-link", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  // Sealed, or the host could truncate the file and kill us with SIGBUS.
-  if (!file || ftruncate(file.get(), sizeof(shm::Link)) != 0 ||
-      fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
-    return SystemError("cannot make shared memory");
-  }
-  WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Shared(file, sizeof(shm::Link)));
-  WEFT_RETURN_IF_ERROR(socket.Send(kGreeting, file.get()));
-  return std::unique_ptr<ShmPort>(
+                                                        size_t mtu, ShmPool& pool) {
+  WEFT_ASSIGN_OR_RETURN(const FileDescriptor link, MakeMemoryFile("weft-link", sizeof(shm::Link)));
+  WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Shared(link, sizeof(shm::Link)));
+  WEFT_RETURN_IF_ERROR(socket.Send("link", link.get()));
+  WEFT_RETURN_IF_ERROR(socket.Send("pool", pool.file().get()));
+  std::unique_ptr<ShmPort> port(
       new ShmPort(Side::kSwitch, std::move(socket), std::move(memory), own_ip, mtu));
+  port->pool_ = &pool;
+  return port;
 }
 
 ShmPort::ShmPort(Side side, MessageSocket socket, Mapping memory, IpAddress ip, size_t mtu)
@@ -84,19 +84,29 @@ uint32_t ShmPort::Waiting() const {
 size_t ShmPort::Receive(std::span<Packet> packets) {
   size_t count = 0;
   for (size_t left = std::min<size_t>(Waiting(), packets.size()); left > 0; --left) {
-    const uint32_t entry =
+    const shm::Descriptor descriptor =
         in_.filled.entries[received_++ % kBuffers].load(std::memory_order_relaxed);
-    const size_t buffer = entry & 0xffff;
-    const size_t bytes = entry >> 16;
-    uint8_t* start = in_.buffers[buffer % kBuffers].data();
-    if (buffer >= kBuffers || bytes > kMaxFrameBytes) {
+    uint8_t* start = in_.buffers[descriptor.buffer % kBuffers].data();
+    if (!IsValid(descriptor)) {
       Count(Drop::kBadDescriptor);
       Release(start);
       continue;
     }
-    packets[count++] = Packet({start + kFrameHeadroom, bytes}, *this, start);
+    Packet& packet = packets[count++] =
+        Packet({start + kFrameHeadroom, descriptor.bytes}, *this, start);
+    if (descriptor.detached_bytes > 0) {
+      packet.Detach({far_pool_->data() + descriptor.detached_line * kCacheLineBytes,
+                     descriptor.detached_bytes});
+    }
   }
   return count;
+}
+
+bool ShmPort::IsValid(shm::Descriptor descriptor) const {
+  const size_t detached_end =
+      descriptor.detached_line * kCacheLineBytes + descriptor.detached_bytes;
+  return descriptor.buffer < kBuffers && descriptor.bytes <= kMaxFrameBytes &&
+         detached_end <= (far_pool_ ? far_pool_->size() : 0);
 }
 
 void ShmPort::Release(void* token) {
@@ -115,6 +125,7 @@ void ShmPort::Reclaim() {
       continue;
     }
     in_flight_[buffer] = false;
+    shared_[buffer].Reset();
     free_.push_back(buffer);
   }
 }
@@ -129,15 +140,25 @@ void ShmPort::Send(std::span<const Frame> frames) {
     const uint16_t buffer = free_.back();
     free_.pop_back();
     in_flight_[buffer] = true;
-    frame.CopyTo(out_.buffers[buffer].data() + kFrameHeadroom);
-    out_.filled.entries[sent_++ % kBuffers].store(frame.size() << 16 | buffer,
-                                                  std::memory_order_relaxed);
+    out_.filled.entries[sent_++ % kBuffers].store(Fill(buffer, frame), std::memory_order_relaxed);
   }
   // Sequentially consistent, like PrepareToSleep: it sees these frames, or we see that it sleeps.
   out_.filled.written.store(sent_);
   if (out_.receiver_sleeps.load() != 0 && out_.receiver_sleeps.exchange(0) != 0) {
     send(socket_.fd(), "!", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
   }
+}
+
+shm::Descriptor ShmPort::Fill(uint16_t buffer, const Frame& frame) {
+  const Payload& payload = frame.payload;
+  if (pool_ != nullptr && payload.buffer != nullptr && payload.bytes.size() >= kWorthSharing &&
+      frame.head_bytes == kPayloadOffset && payload.bytes.data() == payload.buffer->token()) {
+    shared_[buffer] = pool_->Lend(*payload.buffer);
+  }
+  frame.CopyTo(out_.buffers[buffer].data() + kFrameHeadroom, !shared_[buffer]);
+  if (!shared_[buffer]) return {buffer, frame.size(), 0, 0};
+  return {buffer, frame.size() - payload.bytes.size(), payload.bytes.size(),
+          pool_->buffers().OffsetOf(payload.bytes.data()) / kCacheLineBytes};
 }
 
 bool ShmPort::PrepareToSleep() {

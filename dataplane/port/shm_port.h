@@ -6,6 +6,7 @@
 #include "dataplane/base/unix_socket.h"
 #include "dataplane/port/port.h"
 #include "dataplane/port/shm_layout.h"
+#include "dataplane/port/shm_pool.h"
 
 namespace weft {
 
@@ -19,9 +20,10 @@ class ShmPort final : public Port, public BufferOwner {
   static absl::StatusOr<std::unique_ptr<ShmPort>> Attach(const std::string& path, IpAddress ip,
                                                          size_t mtu);
   // The switch's end: reads the address that a host asks for, then makes its link.
+  // `pool` must outlive the port.
   static absl::StatusOr<IpAddress> ReadRequest(const MessageSocket& socket);
   static absl::StatusOr<std::unique_ptr<ShmPort>> Grant(MessageSocket socket, IpAddress own_ip,
-                                                        size_t mtu);
+                                                        size_t mtu, ShmPool& pool);
   ~ShmPort() override;
 
   size_t Receive(std::span<Packet> packets) override;
@@ -36,13 +38,18 @@ class ShmPort final : public Port, public BufferOwner {
   enum class Side { kHost, kSwitch };
   ShmPort(Side side, MessageSocket socket, Mapping memory, IpAddress ip, size_t mtu);
   uint32_t Waiting() const;
+  bool IsValid(shm::Descriptor descriptor) const;
   void Reclaim();
+  shm::Descriptor Fill(uint16_t buffer, const Frame& frame);
 
   MessageSocket socket_;
   Mapping memory_;
   shm::Direction& in_;
   shm::Direction& out_;
   bool peer_gone_ = false;
+  std::optional<Mapping> far_pool_;           // At the host's end.
+  ShmPool* pool_ = nullptr;                   // At the switch's end.
+  std::array<Packet, shm::kBuffers> shared_;  // The payloads of the frames in flight.
 
   // Our own places in the four rings.
   uint32_t received_ = 0;

@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "dataplane/base/status.h"
 
@@ -12,6 +11,7 @@ namespace weft {
 namespace {
 
 constexpr size_t kSourcePorts = 8;
+constexpr size_t kBurst = kRunBytes / kPayloadSizes[0];  // Whole runs, at any payload size.
 constexpr size_t kDatagramOffset = kFrameHeadroom + kEnvelopeBytes;
 constexpr size_t kLargestSegment = kBufferBytes - kDatagramOffset;
 // With shorter ones the staged buffers could not take a whole run.
@@ -53,9 +53,8 @@ size_t RunLength(std::span<const Frame> frames) {
 absl::StatusOr<std::unique_ptr<UdpPort>> UdpPort::Open(IpAddress ip, size_t mtu, BufferPool& pool) {
   WEFT_ASSIGN_OR_RETURN(UdpSocket receiver, OpenReceiveSocket(ip));
   // The kernel charges its own bookkeeping to the buffer too.
-  PortTraits traits{.mtu = mtu,
-                    .ingress_bytes = receiver.receive_buffer_bytes * 3 / 4,
-                    .burst = getenv("X_UBURST") ? size_t(atoi(getenv("X_UBURST"))) : 56};
+  PortTraits traits{
+      .mtu = mtu, .ingress_bytes = receiver.receive_buffer_bytes * 3 / 4, .burst = kBurst};
   std::vector<UdpSocket> senders;
   for (size_t i = 0; i < kSourcePorts; ++i) {
     WEFT_ASSIGN_OR_RETURN(UdpSocket sender, OpenSendSocket(ip));
@@ -192,7 +191,8 @@ void UdpPort::SendRun(std::span<const Frame> run) {
   std::array<iovec, 3 * kMaxSegments> parts;
   size_t count = 0;
   for (const Frame& frame : run) {
-    for (const Bytes part : {frame.head().subspan(kEnvelopeBytes), frame.payload.bytes, frame.tail()}) {
+    for (const Bytes part :
+         {frame.head().subspan(kEnvelopeBytes), frame.payload.bytes, frame.tail()}) {
       if (!part.empty()) parts[count++] = {const_cast<uint8_t*>(part.data()), part.size()};
     }
   }

@@ -18,6 +18,7 @@ DEFINE_uint32(slots, 4096, "Aggregation slots, for all groups together");
 DEFINE_uint32(buffers, 8192, "Packet buffers that groups can reserve");
 DEFINE_double(loss, 0, "The share of UET frames to drop, from 0 to 1, in each direction");
 DEFINE_uint64(seed, 0, "Seeds loss, entropy and PSNs; 0 for a random seed");
+DEFINE_int32(cpu, -1, "The core to run on; -1 leaves that to the kernel");
 DEFINE_bool(busy_poll, false, "Never yield or sleep");
 
 namespace weft {
@@ -33,6 +34,13 @@ absl::Status RunFromFlags() {
   if (!(FLAGS_loss >= 0 && FLAGS_loss <= 1)) {
     return absl::InvalidArgumentError("--loss must be from 0 to 1");
   }
+  if (!FLAGS_shm_socket.empty() && !FLAGS_interfaces.empty()) {
+    return absl::InvalidArgumentError("give --shm_socket or --interfaces, not both");
+  }
+  if (FLAGS_slots < 1 || FLAGS_slots > 65536 || FLAGS_buffers > 1048576) {
+    return absl::InvalidArgumentError(
+        "--slots must be from 1 to 65536, and --buffers at most 1048576");
+  }
   return RunSwitch({.controller = FLAGS_controller,
                     .address = *address,
                     .member_addresses = FLAGS_member_addresses,
@@ -43,7 +51,8 @@ absl::Status RunFromFlags() {
                     .buffers = FLAGS_buffers,
                     .loss = FLAGS_loss,
                     .seed = FLAGS_seed != 0 ? FLAGS_seed : RandomSeed(),
-                    .busy_poll = FLAGS_busy_poll});
+                    .busy_poll = FLAGS_busy_poll,
+                    .cpu = FLAGS_cpu >= 0 ? std::optional(FLAGS_cpu) : std::nullopt});
 }
 
 }  // namespace

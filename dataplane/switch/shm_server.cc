@@ -8,10 +8,14 @@
 
 namespace weft {
 
-ShmServer::ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, WorkerLoop& loop)
-    : listener_(std::move(listener)), own_ip_(own_ip), mtu_(mtu), loop_(loop), thread_([this] {
-        Serve();
-      }) {}
+ShmServer::ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, ShmPool& pool,
+                     WorkerLoop& loop)
+    : listener_(std::move(listener)),
+      own_ip_(own_ip),
+      mtu_(mtu),
+      pool_(pool),
+      loop_(loop),
+      thread_([this] { Serve(); }) {}
 
 ShmServer::~ShmServer() {
   stop_.Signal();
@@ -59,8 +63,9 @@ absl::Status ShmServer::Attach(Host& host) {
     return absl::AlreadyExistsError(ip.ToString() + " is already attached");
   }
   host.ip = ip;
-  WEFT_ASSIGN_OR_RETURN(std::unique_ptr<ShmPort> port,
-                        ShmPort::Grant(*std::exchange(host.socket, std::nullopt), own_ip_, mtu_));
+  WEFT_ASSIGN_OR_RETURN(
+      std::unique_ptr<ShmPort> port,
+      ShmPort::Grant(*std::exchange(host.socket, std::nullopt), own_ip_, mtu_, pool_));
   loop_.Execute([&](Worker& worker) { host.port = worker.AddPort(std::move(port), ip); });
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "dataplane/base/unix_socket.h"
+#include "dataplane/port/shm_pool.h"
 #include "dataplane/switch/worker_loop.h"
 
 namespace weft {
@@ -12,7 +13,7 @@ namespace weft {
 // and takes it away when that process lets go.
 class ShmServer {
  public:
-  ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, WorkerLoop& loop);
+  ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, ShmPool& pool, WorkerLoop& loop);
   // The loop must still be running.
   ~ShmServer();
 
@@ -32,6 +33,7 @@ class ShmServer {
   const MessageSocket listener_;
   const IpAddress own_ip_;
   const size_t mtu_;
+  ShmPool& pool_;
   WorkerLoop& loop_;
   std::list<Host> hosts_;
   Event stop_;

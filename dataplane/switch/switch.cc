@@ -25,13 +25,13 @@ size_t PoolSize(const SwitchConfig& config) {
          config.interfaces.size() * DpdkPort::kBuffersKept;
 }
 
-absl::StatusOr<std::unique_ptr<MbufPool>> StartDpdk(const SwitchConfig& config) {
-  EalConfig eal{.memory_bytes = MbufPool::MemoryFor(PoolSize(config))};
+absl::Status StartDpdk(const SwitchConfig& config) {
+  EalConfig eal{.cpu = config.cpu};
+  if (config.shm_socket.empty()) eal.memory_bytes = MbufPool::MemoryFor(PoolSize(config));
   for (const std::string& interface : config.interfaces) {
     eal.vdevs.push_back(DpdkPort::AfPacketVdev(eal.vdevs.size(), interface));
   }
-  WEFT_RETURN_IF_ERROR(StartEal(eal));
-  return MbufPool::Create("frames", PoolSize(config));
+  return StartEal(eal);
 }
 
 // A kernel socket settles the endpoint's port and its entropy values in `transport`.
@@ -42,7 +42,7 @@ absl::StatusOr<Ports> OpenPorts(const SwitchConfig& config, MbufPool& pool,
     WEFT_ASSIGN_OR_RETURN(auto port, DpdkPort::Open(device, config.mtu, pool));
     ports.push_back(std::move(port));
   }
-  if (ports.empty() && config.shm_socket.empty()) {
+  if (ports.empty()) {
     WEFT_ASSIGN_OR_RETURN(auto port, UdpPort::Open(config.address, config.mtu, pool));
     transport.address = port->address();
     transport.source_ports = port->traits().source_ports;
@@ -67,9 +67,10 @@ control::SwitchUp::Hello Introduce(const SwitchConfig& config, const Worker& wor
   return hello;
 }
 
-absl::Status Serve(const SwitchConfig& config, Worker& worker) {
+// With `shm_pool`, hosts attach by shared memory.
+absl::Status Serve(const SwitchConfig& config, Worker& worker, ShmPool* shm_pool) {
   std::optional<MessageSocket> listener;
-  if (!config.shm_socket.empty()) {
+  if (shm_pool != nullptr) {
     WEFT_ASSIGN_OR_RETURN(listener, MessageSocket::Listen(config.shm_socket));
   }
   const absl::Cleanup remove_socket = [&] { unlink(config.shm_socket.c_str()); };
@@ -80,7 +81,8 @@ absl::Status Serve(const SwitchConfig& config, Worker& worker) {
   const std::jthread control([&] {
     {
       std::optional<ShmServer> server;
-      if (listener) server.emplace(*std::move(listener), config.address, config.mtu, loop);
+      if (listener)
+        server.emplace(*std::move(listener), config.address, config.mtu, *shm_pool, loop);
       // If the controller goes, this thread ends and the groups run on.
       const std::jthread commands([&] {
         link->Serve([&](const control::SwitchDown& command) { return Obey(command, loop); });
@@ -97,13 +99,19 @@ absl::Status Serve(const SwitchConfig& config, Worker& worker) {
 }  // namespace
 
 absl::Status RunSwitch(const SwitchConfig& config) {
-  WEFT_ASSIGN_OR_RETURN(const std::unique_ptr<MbufPool> pool, StartDpdk(config));
+  WEFT_RETURN_IF_ERROR(StartDpdk(config));
   WorkerConfig worker_config{.transport = {.address = {config.address}, .seed = config.seed},
                              .loss = config.loss};
+  if (!config.shm_socket.empty()) {
+    // Contributions stay in their links' own buffers, so only results need a pool.
+    WEFT_ASSIGN_OR_RETURN(const auto pool, ShmPool::Create(config.slots));
+    return Serve(config, *std::make_unique<Worker>(worker_config, pool->buffers()), pool.get());
+  }
+  WEFT_ASSIGN_OR_RETURN(const auto pool, MbufPool::Create("frames", PoolSize(config)));
   WEFT_ASSIGN_OR_RETURN(Ports ports, OpenPorts(config, *pool, worker_config.transport));
   const auto worker = std::make_unique<Worker>(worker_config, *pool);
   for (std::unique_ptr<Port>& port : ports) worker->AddPort(std::move(port));
-  return Serve(config, *worker);
+  return Serve(config, *worker, nullptr);
 }
 
 }  // namespace weft

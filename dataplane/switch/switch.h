@@ -22,6 +22,7 @@ struct SwitchConfig {
   double loss = 0;
   uint64_t seed = 0;
   bool busy_poll = false;
+  std::optional<int> cpu;
 };
 
 // Makes the calling thread the switch's worker, until SIGTERM or SIGINT.

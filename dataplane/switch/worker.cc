@@ -88,12 +88,12 @@ size_t Worker::Receive(Time now, PortId id) {
   const size_t count = port.Receive(std::span(received_).first(port.traits().burst));
   Consume(std::span(received_).first(count), [&](Packet& packet) {
     if (const MaybeDrop drop = OnFrame(now, id, packet)) drops_.Count(*drop);
-    });
+  });
   return count;
 }
 
 MaybeDrop Worker::OnFrame(Time now, PortId id, Packet& packet) {
-  if (const MaybeDrop drop = Unseal(packet.bytes(), inbound_)) {
+  if (const MaybeDrop drop = Unseal(packet, inbound_)) {
     return drop == Drop::kNotIpv4 ? OnArp(id, packet.bytes()) : drop;
   }
   if (link_model_.LosesNext()) return Drop::kLinkLoss;

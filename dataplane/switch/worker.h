@@ -29,7 +29,7 @@ struct WorkerUsage {
 // every call.
 class Worker {
  public:
-  // `pool` must outlive the worker.
+  // `pool` is where results are made. It must outlive the worker.
   Worker(const WorkerConfig& config, BufferPool& pool);
 
   // With `only_source`, the port is a host's own, and frames from other addresses are dropped.

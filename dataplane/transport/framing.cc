@@ -13,30 +13,40 @@ constexpr uint8_t kControlClass = 46 << 2;
 constexpr size_t kCopiedBytes = 144;
 
 // `head` is our own copy of the start of `frame`; both end before the trailer.
-uint32_t CrcOfReceived(MutableBytes head, Bytes frame) {
-  if (LoadBe<uint16_t>(head, kUdpChecksumOffset) == 0) return Crc32c({}, frame.subspan(kIpSourceOffset));
+uint32_t CrcOfReceived(MutableBytes head, Bytes frame, Bytes detached) {
+  if (detached.empty() && LoadBe<uint16_t>(head, kUdpChecksumOffset) == 0) {
+    return Crc32c({}, frame.subspan(kIpSourceOffset));
+  }
   // Kernel sockets send a real checksum, which counts as 0.
   StoreBe<uint16_t>(head, kUdpChecksumOffset, 0);
-  return Crc32c(head.subspan(kIpSourceOffset), frame.subspan(head.size()));
+  return Crc32c(head.subspan(kIpSourceOffset),
+                detached.empty() ? frame.subspan(head.size()) : detached);
 }
 
 }  // namespace
 
-MaybeDrop Unseal(Bytes frame, Inbound& out) {
+MaybeDrop Unseal(Bytes frame, Bytes detached_payload, Inbound& out) {
   alignas(kCacheLineBytes) std::array<uint8_t, kCopiedBytes> copy;
   MutableBytes head = MutableBytes(copy).first(std::min(frame.size(), copy.size()));
   std::copy_n(frame.begin(), head.size(), head.begin());
 
-  if (const MaybeDrop drop = ParseEnvelope(head, frame.size(), out.envelope)) return drop;
-  if (out.envelope.datagram_bytes < kCrcBytes) return Drop::kTruncatedPds;
-  const Bytes covered = frame.first(kEnvelopeBytes + out.envelope.datagram_bytes - kCrcBytes);
+  const size_t apart = detached_payload.size();
+  if (const MaybeDrop drop = ParseEnvelope(head, frame.size() + apart, out.envelope)) return drop;
+  if (out.envelope.datagram_bytes < apart + kCrcBytes) return Drop::kTruncatedPds;
+  const Bytes covered =
+      frame.first(kEnvelopeBytes + out.envelope.datagram_bytes - apart - kCrcBytes);
   head = head.first(std::min(head.size(), covered.size()));
-  if (CrcOfReceived(head, covered) != LoadBe<uint32_t>(frame, covered.size())) return Drop::kBadCrc;
+  if (CrcOfReceived(head, covered, detached_payload) != LoadBe<uint32_t>(frame, covered.size())) {
+    return Drop::kBadCrc;
+  }
 
   if (const MaybeDrop drop = ParsePds(head.subspan(kEnvelopeBytes), out.pds)) return drop;
   const size_t ses_offset = kEnvelopeBytes + out.pds.bytes;
   if (const MaybeDrop drop = ParseSes(out.pds.next, head.subspan(ses_offset), out.ses)) return drop;
   out.payload = covered.subspan(ses_offset + out.ses.bytes);
+  if (apart == 0) return std::nullopt;
+  if (!out.payload.empty()) return Drop::kBadDescriptor;
+  out.payload = detached_payload;
   return std::nullopt;
 }
 

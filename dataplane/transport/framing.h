@@ -13,8 +13,11 @@ struct Inbound {
   Bytes payload;
 };
 
-// Fills `out` unless the frame is dropped.
-MaybeDrop Unseal(Bytes frame, Inbound& out);
+// Fills `out` unless the frame is dropped. For `detached_payload`, see Packet::detached.
+MaybeDrop Unseal(Bytes frame, Bytes detached_payload, Inbound& out);
+inline MaybeDrop Unseal(const Packet& packet, Inbound& out) {
+  return Unseal(packet.bytes(), packet.detached(), out);
+}
 
 // A packet to send. What it points to stays valid until the next call into the transport.
 struct Outbound {
@@ -30,7 +33,8 @@ struct Path {
   uint16_t entropy = 0;
 };
 
-// Fills all of a frame but its trailer, and its MAC addresses, which are for whoever picks the port.
+// Fills all of a frame but its trailer, and its MAC addresses, which are for whoever picks the
+// port.
 void Compose(const Path& path, const Outbound& packet, Frame& frame);
 
 // Adds the trailers. It takes a burst, since a CRC of headers that were only just written stalls.

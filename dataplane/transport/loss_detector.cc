@@ -102,7 +102,7 @@ void LossDetector::DeclareLost(Time now, MessageId id) {
 
 Time LossDetector::ProbeDeadline() const {
   const Duration interval = sent_at_ < lossy_until_
-                                ? std::max(timers_.probe_when_lossy, 2 * least_rtt_)
+                                ? std::max(timers_.probe_when_lossy, smoothed_rtt_)
                                 : std::max(timers_.probe_when_clean, 2 * smoothed_rtt_);
   return std::max(sent_at_, answered_at_) + BackedOff(interval, unanswered_probes_);
 }

@@ -6,7 +6,6 @@
 #include "dataplane/base/packet.h"
 #include "dataplane/base/time.h"
 
-
 namespace weft {
 
 // Its payload is borrowed until it is acknowledged or its channel aborted.

@@ -179,7 +179,7 @@ size_t Peer::PollTransmit(Time now, std::span<Frame> frames) {
   const auto drain = [&](auto poll) {
     while (count < frames.size() && poll()) {
       Compose({config_.address.ip, address_, sprayer_.Next(packet.echoed_entropy)}, packet,
-           frames[count++]);
+              frames[count++]);
     }
   };
   sprayer_.StartBurst();

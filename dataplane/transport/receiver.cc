@@ -6,7 +6,7 @@ namespace weft {
 namespace {
 
 // Small packets count as this share of the trigger, so they too are acknowledged in time.
-constexpr size_t kMostPacketsPerAck = 32;
+constexpr size_t kMostPacketsPerAck = 128;
 
 Psn AlignedSackBase(Psn psn) { return Psn(psn.value() & ~7U); }
 
@@ -27,7 +27,8 @@ Outcome Receiver::OnRequest(Time now, const PdsRequest& request, const Envelope&
   const Outcome screened = Screen(request.psn);
   if (screened.nack) return screened;
   const bool duplicate = screened.drop == Drop::kDuplicate;
-  const Verdict verdict = duplicate ? Verdict::Discard(Drop::kDuplicate) : sink.OnMessage(now, delivery);
+  const Verdict verdict =
+      duplicate ? Verdict::Discard(Drop::kDuplicate) : sink.OnMessage(now, delivery);
   if (!verdict.acknowledge) return {verdict.drop, NackCode::kNoResource};
   Answer(now, request.psn, request.retx, envelope, &delivery.header);
   // News of a gap, opened or filled, goes out at once, since the sender's recovery waits for it.
@@ -87,7 +88,8 @@ void Receiver::Record(Psn psn) {
   window_.Record(psn);
 }
 
-void Receiver::Answer(Time now, Psn psn, bool retx, const Envelope& envelope, const SesRequest* request) {
+void Receiver::Answer(Time now, Psn psn, bool retx, const Envelope& envelope,
+                      const SesRequest* request) {
   // An ACK carries one mark, and congestion control must not miss it.
   if (ack_due_ && subject_.marked && !envelope.ecn_marked()) return;
   subject_.psn = psn;

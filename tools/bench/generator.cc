@@ -79,7 +79,8 @@ void Generator::Deliver(std::span<rte_mbuf* const> frames) {
   };
   for (const rte_mbuf* mbuf : frames) {
     Frame frame{.head_bytes = static_cast<uint8_t>(mbuf->data_len)};
-    if (mbuf->data_len > frame.head_storage.size()) throw std::length_error("a result was not chained");
+    if (mbuf->data_len > frame.head_storage.size())
+      throw std::length_error("a result was not chained");
     std::memcpy(frame.head_storage.data(), bytes_of(mbuf).data(), frame.head_bytes);
     if (mbuf->next != nullptr) {
       frame.payload.bytes = bytes_of(mbuf->next);

@@ -1,7 +1,5 @@
 #pragma once
 
-
-
 #include "dataplane/endpoint/host.h"
 #include "dataplane/port/mbuf_pool.h"
 #include "tools/bench/pattern.h"

@@ -73,7 +73,8 @@ absl::StatusOr<Duration> Exchange(Generator& generator, Worker& worker, const Ri
       worked = worker.RunOnce(turn);
       busy += Clock::now() - turn;
       sent.resize(rte_ring_count(rings.from_worker));
-      rte_ring_dequeue_burst(rings.from_worker, reinterpret_cast<void**>(sent.data()), sent.size(), nullptr);
+      rte_ring_dequeue_burst(rings.from_worker, reinterpret_cast<void**>(sent.data()), sent.size(),
+                             nullptr);
       generator.Deliver(sent);
     }
   }

@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "dataplane/base/cpus.h"
 #include "dataplane/base/idle.h"
 #include "dataplane/base/status.h"
 
@@ -13,6 +14,9 @@ namespace weft {
 namespace {
 
 constexpr uint32_t kLoopbackMembers = 4094;
+
+// The switch's part of the CPU time of a large all-reduce, by LinkKind, from profiles.
+constexpr std::array<double, 3> kSwitchShare = {0.32, 0.45, 0.5};
 
 // A random /20 of loopback, clear of 127.0.0.0/16. If two labs draw the same one, their endpoints
 // take different UDP ports.
@@ -65,6 +69,11 @@ absl::Status Lab::StartDaemons(const std::filesystem::path& directory) {
   if (options_.link == LinkKind::kShm) {
     data.argv.push_back("--shm_socket=" + (directory / "links").string());
   }
+  if (!options_.one_host) {
+    placement_ = Placement::Of(AllowedCpus(), options_.ranks,
+                               kSwitchShare[static_cast<size_t>(options_.link)], RandomSeed());
+  }
+  data.argv.push_back(absl::StrCat("--cpu=", placement_.switch_cpu.value_or(-1)));
   WEFT_RETURN_IF_ERROR(StartDaemon("weft-controller", std::move(controller)));
   return StartDaemon("weft-switch", std::move(data));
 }
@@ -100,6 +109,9 @@ absl::StatusOr<Process> Lab::StartRank(std::vector<std::string> argv,
                   .keep_stdin = rank.value_or(0) == 0};
   if (options_.deadline) command.environment["WEFT_DEADLINE"] = Describe(*options_.deadline);
   if (options_.busy_poll) command.environment["WEFT_BUSY_POLL"] = "1";
+  if (placement_.switch_cpu) {
+    command.environment["WEFT_CALL_CPUS"] = absl::StrJoin(placement_.CpusOfRank(*rank), ",");
+  }
   if (!veth_.hosts.empty()) {
     command.network_namespace = veth_.hosts[rank.value_or(0) % veth_.hosts.size()].get();
   }

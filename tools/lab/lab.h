@@ -4,6 +4,7 @@
 
 #include "control/agent/operator_link.h"
 #include "dataplane/base/time.h"
+#include "tools/lab/placement.h"
 #include "tools/lab/process.h"
 #include "tools/lab/veth_network.h"
 
@@ -49,6 +50,7 @@ class Lab {
   std::string controller_;
   std::string group_;
   VethNetwork veth_;
+  Placement placement_;
   std::vector<Process> daemons_;
   std::unique_ptr<OperatorLink> operator_link_;
 };
