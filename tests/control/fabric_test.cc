@@ -1,0 +1,207 @@
+#include "control/fabric/fabric.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+namespace weft {
+namespace {
+
+using std::chrono::seconds;
+using testing::HasSubstr;
+
+constexpr StreamId kSwitchStream = 1000;
+
+control::Port PortWith(uint32_t mtu, uint32_t ingress_bytes = 0) {
+  control::Port port;
+  port.set_ip("10.0.0.1");
+  port.set_udp_port(kUetPort);
+  port.set_mtu(mtu);
+  port.set_ingress_bytes(ingress_bytes);
+  return port;
+}
+
+TEST(Admission, ChunksFitTheSmallestMtu) {
+  for (const auto& [mtu, chunk] :
+       {std::pair(9000, 8192), {8280, 8192}, {8279, 4096}, {1500, 1024}}) {
+    const std::vector members = {PortWith(9000), PortWith(mtu)};
+    EXPECT_EQ(Admit(PortWith(9000), members, {4096, 8192})->chunk_bytes, chunk);
+  }
+  EXPECT_FALSE(Admit(PortWith(1000), std::vector{PortWith(9000)}, {4096, 8192}).ok());
+}
+
+TEST(Admission, TheWindowShrinksToWhatThePortsAndTheSwitchHold) {
+  const std::vector members(8, PortWith(9000));
+  EXPECT_EQ(Admit(PortWith(9000, 320'000), members, {4096, 8192})->window, 4);
+  EXPECT_EQ(Admit(PortWith(9000), members, {3, 8192})->window, 3);
+  EXPECT_EQ(Admit(PortWith(9000), members, {4096, 20})->reserved.buffers, 18);
+  EXPECT_TRUE(absl::IsResourceExhausted(Admit(PortWith(9000), members, {4096, 8}).status()));
+}
+
+// Plays the switch, which installs at once, and records what each member was last told.
+class FabricTest : public testing::Test {
+ protected:
+  FabricTest() {
+    control::SwitchUp up;
+    *up.mutable_hello()->mutable_port() = PortWith(9000);
+    up.mutable_hello()->set_slots(70);
+    up.mutable_hello()->set_buffers(1000);
+    up.mutable_hello()->set_member_addresses(100);
+    fabric.OnMessage(now, kSwitchStream, up);
+  }
+
+  void Join(StreamId stream, uint32_t rank, uint32_t size, const std::string& group = "world") {
+    control::MemberUp up;
+    up.mutable_join()->set_group(group);
+    up.mutable_join()->set_rank(rank);
+    up.mutable_join()->set_size(size);
+    up.mutable_join()->set_deadline_ms(60'000);
+    fabric.OnMessage(now, stream, up);
+    *up.mutable_ready() = PortWith(9000);
+    fabric.OnMessage(now, stream, up);
+    Pass({});
+  }
+
+  void Leave(StreamId stream, int64_t next_chunk) {
+    control::MemberUp up;
+    up.mutable_leave()->set_next_chunk(next_chunk);
+    fabric.OnMessage(now, stream, up);
+    End(stream);
+  }
+
+  void End(StreamId stream) {
+    fabric.OnStreamEnded(now, stream);
+    Pass({});
+  }
+
+  void Pass(Duration duration) {
+    now += duration;
+    if (now >= fabric.NextDeadline()) fabric.OnTime(now);
+    const Outbox outbox = fabric.TakeOutbox();
+    for (const auto& [stream, down] : outbox.to_members) {
+      if (!down.has_attach()) last[stream] = down;
+    }
+    for (const auto& [stream, down] : outbox.to_switches) {
+      if (down.has_remove_cid()) installed.erase(down.remove_cid());
+      if (!down.has_install()) continue;
+      installed.insert(down.install().plan().cid());
+      control::SwitchUp up;
+      up.mutable_installed()->set_cid(down.install().plan().cid());
+      fabric.OnMessage(now, kSwitchStream, up);
+      Pass({});
+    }
+  }
+
+  std::string Error(StreamId stream) { return last[stream].end().error().message(); }
+  uint32_t Reserved() { return fabric.Status().switches(0).slots_reserved(); }
+
+  Time now = Time() + std::chrono::hours(1);
+  Fabric fabric{{}};
+  std::map<StreamId, control::MemberDown> last;
+  std::set<uint32_t> installed;
+};
+
+TEST_F(FabricTest, AGroupFormsWhenItsLastRankIsReadyAndItsNameIsThenFree) {
+  Join(1, 1, 2);
+  EXPECT_FALSE(last[1].has_formed());
+  Join(2, 0, 2);
+  Join(3, 0, 1);
+  EXPECT_EQ(last[1].formed().cid(), last[2].formed().cid());
+  EXPECT_EQ(installed, (std::set{last[1].formed().cid(), last[3].formed().cid()}));
+}
+
+TEST_F(FabricTest, ALeaverEndsOnlyLaterCallsAndTheLastOneFreesTheSlots) {
+  Join(1, 0, 2);
+  Join(2, 1, 2);
+  Leave(1, 17);
+  Pass(seconds(100));
+  EXPECT_EQ(last[2].end().from_chunk(), 17);
+  EXPECT_THAT(Error(2), HasSubstr("rank 0 left"));
+  EXPECT_EQ(installed.size(), 1);
+  Leave(2, 17);
+  EXPECT_EQ(Reserved() + installed.size() + fabric.Status().groups_size(), 0);
+}
+
+TEST_F(FabricTest, ADeathFailsItsOwnGroupAndFreesItsSlotsAtOnce) {
+  for (uint32_t rank = 0; rank < 3; ++rank) Join(rank + 1, rank, 3);
+  Join(9, 0, 1, "other");
+  End(2);
+  Pass(seconds(1));
+  EXPECT_EQ(Error(1), "rank 1 died");
+  EXPECT_EQ(last[3].end().from_chunk(), 0);
+  EXPECT_TRUE(last[9].has_formed());
+  EXPECT_EQ(Reserved(), last[9].formed().window());
+}
+
+TEST_F(FabricTest, TheFirstCauseIsTheOneThatEverybodyHears) {
+  Join(1, 0, 2);
+  Join(2, 1, 2);
+  control::MemberUp up;
+  up.mutable_failed()->set_code(9);
+  up.mutable_failed()->set_message("ranks disagree");
+  fabric.OnMessage(now, 1, up);
+  Leave(1, 5);
+  EXPECT_TRUE(last[2].has_formed());
+  Pass(seconds(1));
+  EXPECT_EQ(Error(2), "ranks disagree");
+}
+
+TEST_F(FabricTest, AFullSwitchRefusesUntilAGroupLeaves) {
+  for (StreamId stream = 1; stream <= 3; ++stream) Join(stream, 0, 1);
+  EXPECT_THAT(Error(3), HasSubstr("no room"));
+  Leave(1, 1);
+  Join(4, 0, 1);
+  EXPECT_TRUE(last[4].has_formed());
+}
+
+TEST_F(FabricTest, RanksThatNeverJoinAreNamed) {
+  Join(1, 1, 4);
+  Pass(seconds(59));
+  EXPECT_EQ(Error(1), "");
+  Pass(seconds(1));
+  EXPECT_THAT(Error(1), HasSubstr("waited for ranks 0, 2-3"));
+}
+
+TEST_F(FabricTest, ALateRankHearsWhyTheGroupFailedToFormAndARetrySucceeds) {
+  Join(1, 0, 2);
+  End(1);
+  Join(2, 1, 2);
+  EXPECT_EQ(Error(2), "rank 0 died");
+  Join(3, 1, 2);
+  Join(4, 0, 2);
+  EXPECT_TRUE(last[3].has_formed());
+}
+
+TEST_F(FabricTest, NobodyWaitsForARankThatTheLauncherSawEnd) {
+  control::RankExit exit;
+  exit.set_group("world");
+  exit.set_rank(2);
+  exit.set_how("exited with status 0");
+  fabric.OnRankExit(now, exit);
+  Join(1, 0, 3);
+  EXPECT_EQ(Error(1), "rank 2 exited with status 0 before the group formed");
+}
+
+TEST_F(FabricTest, BadJoinsAreExplained) {
+  Join(1, 0, 3);
+  Join(2, 1, 2);
+  EXPECT_THAT(Error(1), HasSubstr("rank 1 says 2, but rank 0 said 3"));
+  EXPECT_EQ(Error(2), Error(1));
+  Join(3, 0, 2, "twice");
+  Join(4, 0, 2, "twice");
+  EXPECT_THAT(Error(3), HasSubstr("two processes joined as rank 0"));
+  Join(5, 0, 257);
+  EXPECT_THAT(Error(5), HasSubstr("1 to 256 ranks"));
+}
+
+TEST_F(FabricTest, TheDeathOfTheSwitchFailsItsGroups) {
+  Join(1, 0, 1);
+  End(kSwitchStream);
+  EXPECT_EQ(Error(1), "the switch at 10.0.0.1:4793 died");
+  Join(2, 0, 1);
+  EXPECT_EQ(Error(2), "the fabric has no switch");
+  Leave(1, 0);
+  EXPECT_EQ(fabric.Status().groups_size(), 0);
+}
+
+}  // namespace
+}  // namespace weft

@@ -1,0 +1,124 @@
+#include "dataplane/port/shm_port.h"
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <future>
+
+#include "dataplane/port/sleep.h"
+#include "tests/support/frames.h"
+
+namespace weft::test {
+namespace {
+
+constexpr IpAddress kIp{0x0a000002};
+
+Frame FrameWith(Payload payload) {
+  return {.head_storage = {1},
+          .tail_storage = {2},
+          .head_bytes = kPayloadOffset,
+          .tail_bytes = kCrcBytes,
+          .payload = payload};
+}
+
+class ShmLink : public testing::Test {
+ protected:
+  void SetUp() override {
+    const std::string path = testing::TempDir() + "weft-shm-test-" + std::to_string(getpid());
+    const MessageSocket listener = MessageSocket::Listen(path).value();
+    auto attached =
+        std::async(std::launch::async, [&] { return ShmPort::Attach(path, kIp, 9000); });
+    MessageSocket socket = listener.Accept().value();
+    unlink(path.c_str());
+    pollfd readable{socket.fd(), POLLIN};
+    poll(&readable, 1, -1);
+    ASSERT_EQ(ShmPort::ReadRequest(socket).value(), kIp);
+    near = ShmPort::Grant(std::move(socket), kIp, 9000, *pool).value();
+    host = attached.get().value();
+  }
+
+  std::unique_ptr<ShmPool> pool = ShmPool::Create(2).value();
+  std::unique_ptr<ShmPort> near;
+  std::unique_ptr<ShmPort> host;
+  std::array<Packet, shm::kBuffers> packets;
+};
+
+TEST_F(ShmLink, KeptPacketsStayWholeWhileOthersAreReused) {
+  const Wire first(8192, 7);
+  const Wire later(100, 9);
+  host->Send(std::array{FrameWith({first})});
+  ASSERT_EQ(near->Receive(packets), 1);
+  const Packet kept = std::move(packets[0]);
+  for (size_t i = 0; i < 3 * shm::kBuffers; ++i) {
+    host->Send(std::array{FrameWith({later})});
+    ASSERT_EQ(near->Receive(packets), 1);
+  }
+  packets[0].Reset();
+  EXPECT_EQ(Wire(kept.bytes().begin(), kept.bytes().end()), Flatten(FrameWith({first})));
+  EXPECT_EQ(near->lent(), 1);
+}
+
+TEST_F(ShmLink, AFullLinkDropsAndCounts) {
+  near->Send(std::vector<Frame>(shm::kBuffers + 3, FrameWith({})));
+  EXPECT_EQ(near->drops()[Drop::kPortFull], 3);
+  EXPECT_EQ(host->Receive(packets), shm::kBuffers);
+}
+
+TEST_F(ShmLink, ASharedResultOutlivesItsSlotAndCannotDrainThePool) {
+  size_t shared = 0;
+  for (uint8_t value = 0; value < 20; ++value) {
+    const Packet result = pool->buffers().Allocate();
+    ASSERT_TRUE(result);
+    std::fill_n(result.bytes().begin(), 1024, value);
+    near->Send(std::array{FrameWith({result.bytes().first(1024), &result})});
+  }
+  ASSERT_EQ(host->Receive(packets), 20);
+  for (uint8_t value = 0; value < 20; ++value) {
+    const Bytes apart = packets[value].detached();
+    shared += apart.empty() ? 0 : 1;
+    EXPECT_EQ(apart.empty() ? packets[value].bytes()[kPayloadOffset] : apart[0], value);
+  }
+  EXPECT_EQ(shared, 4);
+}
+
+TEST_F(ShmLink, AFrameWakesASleeperAndSoDoesTheEndOfThePeer) {
+  const std::array<Port*, 1> ports = {near.get()};
+  auto sleeper =
+      std::async(std::launch::async, [&] { PortSleeper().Sleep(ports, -1, kNever, {}); });
+  host->Send(std::array{FrameWith({})});
+  sleeper.get();
+  EXPECT_EQ(near->Receive(packets), 1);
+  host.reset();
+  while (near->wake_fd() >= 0) PortSleeper().Sleep(ports, -1, kNever, {});
+}
+
+TEST(ShmGuards, AHostileHostCannotMakeTheSwitchReadOrWriteOutsideItsLink) {
+  const auto pool = ShmPool::Create(2).value();
+  auto [own, theirs] = MessageSocket::Pair().value();
+  const auto port = ShmPort::Grant(std::move(own), kIp, 9000, *pool).value();
+  const FileDescriptor link_file = theirs.Receive().value().attachment;
+  const FileDescriptor pool_file = theirs.Receive().value().attachment;
+  EXPECT_NE(ftruncate(link_file.get(), 0), 0);
+  EXPECT_FALSE(Mapping::Shared(pool_file, kBufferBytes).ok());
+  const Mapping memory = Mapping::Shared(link_file, sizeof(shm::Link)).value();
+  auto& link = *reinterpret_cast<shm::Link*>(memory.data());
+
+  std::array<Packet, 8> packets;
+  link.to_switch.filled.entries[0] = {shm::kBuffers, 64, 0, 0};
+  link.to_switch.filled.entries[1] = {0, kMaxFrameBytes + 1, 0, 0};
+  link.to_switch.filled.entries[2] = {0, 102, 1024, 0};
+  link.to_switch.filled.written = 3;
+  EXPECT_EQ(port->Receive(packets), 0);
+  EXPECT_EQ(port->drops()[Drop::kBadDescriptor], 3);
+  link.to_switch.filled.written = 1'000'000;
+  EXPECT_EQ(port->Receive(packets), 0);
+
+  link.to_host.returned.entries[0] = 99'999;
+  link.to_host.returned.written = 2;
+  port->Send({});
+  EXPECT_EQ(port->drops()[Drop::kBadDescriptor], 5);
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,74 @@
+#include "dataplane/port/udp_port.h"
+
+#include <gtest/gtest.h>
+
+#include "dataplane/base/heap_pool.h"
+#include "dataplane/port/sleep.h"
+#include "tests/support/frames.h"
+
+namespace weft::test {
+namespace {
+
+constexpr IpAddress kLoopback{0x7f000001};
+
+class UdpLink : public testing::Test {
+ protected:
+  // Sends messages of these sizes in one burst, and expects the same ones with valid CRCs.
+  void ExpectCarried(const std::vector<size_t>& sizes) {
+    std::vector<Wire> payloads;
+    std::vector<Frame> frames(sizes.size());
+    for (Frame& frame : frames) {
+      const size_t index = payloads.size();
+      const Message message{{}, {payloads.emplace_back(sizes[index], index + 1)}};
+      Compose({kLoopback, to->address(), from->traits().source_ports[1]}, {PdsRequest{}, &message},
+              frame);
+    }
+    Seal(frames);
+    from->Send(frames);
+
+    std::vector<Wire> got;
+    const Time give_up = Clock::now() + std::chrono::seconds(10);
+    while (got.size() < sizes.size() && Clock::now() < give_up) {
+      PortSleeper().Sleep(std::array<Port*, 1>{to.get()}, -1, give_up, {});
+      std::array<Packet, 5> packets;
+      Consume(std::span(packets).first(to->Receive(packets)), [&](const Packet& packet) {
+        Inbound inbound;
+        EXPECT_FALSE(Unseal(packet, inbound));
+        EXPECT_EQ(inbound.envelope.traffic_class, kEcnCapable);
+        got.emplace_back(inbound.payload.begin(), inbound.payload.end());
+      });
+    }
+    EXPECT_EQ(got, payloads);
+  }
+
+  std::unique_ptr<HeapPool> pool = HeapPool::Create(512).value();
+  std::unique_ptr<UdpPort> from = UdpPort::Open(kLoopback, 9000, *pool).value();
+  std::unique_ptr<UdpPort> to = UdpPort::Open(kLoopback, 9000, *pool).value();
+};
+
+TEST_F(UdpLink, RunsOfAnySegmentSizeComeApartAgain) {
+  const size_t before = pool->in_use();
+  EXPECT_NE(from->address(), to->address());
+  ExpectCarried({8192, 8192, 8192, 8192, 8192, 8192, 8192, 8192, 100});
+  ExpectCarried(std::vector<size_t>(70, 1024));
+  ExpectCarried(std::vector<size_t>(70, 1024));
+  ExpectCarried({8192});
+  ExpectCarried({0, 0, 0, 8, 8, 4096, 4, 4096, 8192, 8191});
+  EXPECT_EQ(pool->in_use(), before);
+}
+
+TEST_F(UdpLink, EmptyAndOversizedDatagramsAreCountedDrops) {
+  const UdpSocket stranger = OpenSendSocket(kLoopback).value();
+  const sockaddr_in address = SocketAddress(kLoopback, to->address().port);
+  const Wire junk(8900);
+  for (const size_t size : {size_t{0}, junk.size()}) {
+    sendto(stranger.fd.get(), junk.data(), size, 0, reinterpret_cast<const sockaddr*>(&address),
+           sizeof address);
+  }
+  ExpectCarried({8192});
+  EXPECT_EQ(to->drops()[Drop::kTruncatedPds], 1);
+  EXPECT_EQ(to->drops()[Drop::kOversized], 1);
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,55 @@
+simulation = declare_dependency(
+  link_with: static_library(
+    'simulation', ['simulation/cluster.cc', 'simulation/network.cc'],
+    dependencies: [worker, endpoint],
+    kwargs: layer,
+  ),
+  dependencies: [worker, endpoint],
+)
+
+if get_option('fuzz')
+  foreach name : ['frames', 'parsers']
+    executable(
+      name + '-fuzzer', 'fuzz' / name + '_fuzzer.cc',
+      dependencies: [simulation, cli],
+      link_args: '-fsanitize=fuzzer',
+    )
+  endforeach
+endif
+
+unit_tests = executable(
+  'unit-tests',
+  [
+    'control/fabric_test.cc',
+    'dataplane/collective/fold_test.cc',
+    'dataplane/endpoint/settings_test.cc',
+    'dataplane/port/shm_port_test.cc',
+    'dataplane/port/udp_port_test.cc',
+    'dataplane/switch/worker_test.cc',
+    'dataplane/transport/delivery_test.cc',
+    'dataplane/transport/framing_test.cc',
+    'dataplane/transport/nscc_test.cc',
+    'proto/captures_test.cc',
+    'proto/headers_test.cc',
+    'simulation/group_test.cc',
+    'simulation/seeds_test.cc',
+    'tools/bench_test.cc',
+  ],
+  cpp_args: '-Wno-sign-compare',
+  dependencies: [
+    simulation, fabric, cli, bench_rank,
+    dependency('gtest_main'), dependency('gmock'), dependency('libpcap'),
+  ],
+  override_options: off_data_path,
+)
+test('unit', unit_tests, timeout: 600)
+
+test_rank = executable('test-rank', 'end_to_end/test_rank.cc', include_directories: root, dependencies: weft)
+test(
+  'end-to-end', find_program('pytest-3', 'pytest'),
+  args: [meson.current_source_dir() / 'end_to_end'],
+  env: {'WEFT_BUILD': meson.project_build_root()},
+  depends: [programs, test_rank],
+  is_parallel: false,
+  timeout: 900,
+)
