@@ -35,6 +35,7 @@ void LossDetector::OnRtt(Duration rtt) {
 }
 
 void LossDetector::OnArrival(Time now, const SendWindow::Entry& entry, bool original) {
+  progress_at_ = now;
   Duration needed{};
   if (entry.sends > 1 && original) {
     needed = reorder_window_ + 2 * (now - entry.sent_at);
@@ -104,7 +105,7 @@ Time LossDetector::ProbeDeadline() const {
   const Duration interval = sent_at_ < lossy_until_
                                 ? std::max(timers_.probe_when_lossy, smoothed_rtt_)
                                 : std::max(timers_.probe_when_clean, 2 * smoothed_rtt_);
-  return std::max(sent_at_, answered_at_) + BackedOff(interval, unanswered_probes_);
+  return std::max(sent_at_, progress_at_) + BackedOff(interval, unanswered_probes_);
 }
 
 Time LossDetector::RetransmitDeadline() const {

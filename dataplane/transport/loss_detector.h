@@ -31,7 +31,7 @@ class LossDetector {
   void OnArrival(Time now, const SendWindow::Entry& entry, bool original);
   void OnReport(Time now, const Report& report);
   void OnLossReported(Time now) { lossy_until_ = now + timers_.loss_memory; }
-  void OnStall(Time now) { answered_at_ = now; }
+  void OnStall(Time now) { answered_at_ = progress_at_ = now; }
   // Marks as lost whatever has run out of time.
   void OnTime(Time now);
 
@@ -57,6 +57,7 @@ class LossDetector {
   Time lossy_until_;
   Time sent_at_;
   Time answered_at_;
+  Time progress_at_;  // Only this puts off a probe: ACKs that say nothing new could do so for ever.
   int unanswered_probes_ = 0;
   int timeouts_ = 0;
 };

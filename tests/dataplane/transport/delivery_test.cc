@@ -163,6 +163,18 @@ TEST_F(Delivery, ALostTailIsFoundByAProbe) {
   EXPECT_LT(Send(2), microseconds(100)) << "a path that has lost a packet is probed sooner";
 }
 
+TEST_F(Delivery, AcksThatSayNothingNewDoNotPutOffAProbe) {
+  Send(1);
+  const Wire old_ack = sent.at(1);
+  DropFirstCopyOf(1);
+  a.to_post = 2;
+  for (int i = 0; i < 10; ++i) {
+    network.Inject(old_ack);
+    network.RunFor(milliseconds(1));
+  }
+  EXPECT_THAT(b.delivered, ElementsAre(0, 1));
+}
+
 TEST_F(Delivery, ALostAckCausesNoRetransmission) {
   Send(1);
   bool dropped = false;
