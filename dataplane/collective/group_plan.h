@@ -18,9 +18,10 @@ struct GroupPlan {
   int64_t first_chunk = 0;
   std::optional<Psn> start_psn;
 
-  // Results can be acknowledged up to two windows apart, and a fault may follow them.
+  // Slots complete in any order. So while result n is unacknowledged, those of every chunk above
+  // n - W and below n + 2W can be posted after it, and then a fault.
   ChannelOptions channel_options() const {
-    return {.capacity = 2 * size_t{window}, .reserved = true, .start_psn = start_psn};
+    return {.capacity = 3 * size_t{window}, .reserved = true, .start_psn = start_psn};
   }
 };
 

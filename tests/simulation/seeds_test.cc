@@ -25,7 +25,7 @@ Faults RandomFaults(Network& network) {
 
 GroupPlan RandomPlan(Network& network) {
   GroupPlan plan = SmallPlan();
-  plan.window = Pick(network, {1, 2, 3, 7, 21, 80});
+  plan.window = Pick(network, {1, 2, 3, 4, 5, 8, 21, 80});
   plan.chunk_bytes = plan.window == 21 ? 8192 : 1024;
   if (network.Chance(0.5)) plan.start_psn = Psn(0) - static_cast<int64_t>(network.random()() % 40);
   if (network.Chance(0.5))

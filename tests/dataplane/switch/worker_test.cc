@@ -59,7 +59,7 @@ class WorkerTest : public testing::Test {
   }
 
   const Time now = Time() + std::chrono::hours(1);
-  std::unique_ptr<HeapPool> pool = HeapPool::Create(3).value();
+  std::unique_ptr<HeapPool> pool = HeapPool::Create(8).value();
   Worker worker{{{.address = kSwitch}}, *pool};
   std::vector<SimPort*> ports;
   std::array<uint16_t, 3> next_psn{};
@@ -110,8 +110,16 @@ TEST_F(WorkerTest, AResultIsKeptUntilItHasBeenSent) {
   EXPECT_EQ(Feed(2, {8, 2, 0, 2, kSum}), "early_chunk");
 }
 
+TEST_F(WorkerTest, EveryResultIsSentEvenInTheWorstOrderWithNoAcks) {
+  ASSERT_TRUE(worker.AddGroup({9, 3, 4, 1024, std::chrono::minutes(1)}, {kHosts[2]}).ok());
+  for (const uint32_t chunk : {3, 0, 1, 2, 4, 5, 6, 8, 9, 10})
+    EXPECT_EQ(Feed(2, {9, 3, 0, chunk, kSum}), "");
+  EXPECT_EQ(Results().size(), 10);
+}
+
 TEST_F(WorkerTest, AnEmptyPoolDelaysAChunkAndLosesNothing) {
-  std::array<Packet, 3> all = {pool->Allocate(), pool->Allocate(), pool->Allocate()};
+  std::array<Packet, 8> all;
+  for (Packet& buffer : all) buffer = pool->Allocate();
   const Wire wire = Contribution(2, {8, 2, 0, 0, kSum});
   EXPECT_EQ(Feed(2, wire), "no_buffer");
   all[0].Reset();
