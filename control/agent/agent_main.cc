@@ -1,9 +1,7 @@
 // weft-agent speaks gRPC for one rank, so that libweft brings neither gRPC nor protobuf into the
 // application. It relays MemberUp and MemberDown messages, as JSON, over descriptor 3.
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <csignal>
 #include <future>
 #include <iostream>
@@ -38,7 +36,6 @@ void RelayDown(Stream& stream, const MessageSocket& rank, const std::string& con
   if (!formed) TellOfEnd(rank, Unreachable(controller));
 }
 
-// The socket alone would not do as a sign of death: a forked child keeps it open.
 void RelayUp(const MessageSocket& rank, const FileDescriptor& rank_process, Stream& stream) {
   while (true) {
     std::array<pollfd, 2> watched = {{{rank.fd(), POLLIN}, {rank_process.get(), POLLIN}}};
@@ -74,7 +71,7 @@ int main(int argc, char** argv) {
     std::cerr << "weft-agent is started by libweft, not by hand\n";
     return 2;
   }
-  const weft::FileDescriptor rank_process(static_cast<int>(syscall(SYS_pidfd_open, getppid(), 0)));
+  const weft::FileDescriptor rank_process = weft::WatchProcess(getppid());
   // Nobody's child, so that the application's wait() and its Ctrl-C do not concern it.
   if (fork() != 0) return 0;
   setsid();

@@ -13,9 +13,11 @@ class GrpcOperatorLink final : public OperatorLink {
   GrpcOperatorLink(std::string address, std::unique_ptr<control::Controller::Stub> stub)
       : address_(std::move(address)), stub_(std::move(stub)) {}
 
-  absl::Status ReportExit(const std::string& group, int rank, const std::string& how) override {
+  absl::Status ReportExit(const std::string& job, int rank, const std::string& how,
+                          bool failed) override {
     control::RankExit exit;
-    exit.set_group(group);
+    exit.set_job(job);
+    exit.set_failed(failed);
     exit.set_rank(rank);
     exit.set_how(how);
     return Call(&control::Controller::Stub::ReportExit, exit).status();

@@ -16,7 +16,8 @@ class OperatorLink {
   static absl::StatusOr<std::unique_ptr<OperatorLink>> To(const std::string& controller);
   virtual ~OperatorLink() = default;
 
-  virtual absl::Status ReportExit(const std::string& group, int rank, const std::string& how) = 0;
+  virtual absl::Status ReportExit(const std::string& job, int rank, const std::string& how,
+                                  bool failed) = 0;
   virtual absl::StatusOr<control::FabricStatus> GetStatus() = 0;
 };
 

@@ -10,7 +10,7 @@ namespace weft {
 namespace {
 
 // A larger window hides more delay, but its frames fall out of the cache.
-constexpr size_t kWindowBytes = 5 * kRunBytes;
+constexpr size_t kWindowBytes = 4 * kRunBytes;
 constexpr size_t kMostChunksPerMember = 256;
 constexpr size_t kMostChunksPerGroup = 1024;
 

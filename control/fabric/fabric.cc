@@ -61,9 +61,8 @@ absl::Status Fabric::Join(Time now, StreamId stream, const control::MemberUp::Jo
     Forget(stream);
     return status;
   }
-  if (const auto exit = first_exits_.find(join.group()); exit != first_exits_.end()) {
-    group.OnExit(now, exit->second.rank(), exit->second.how());
-  }
+  if (const auto exit = exits_.find(join.job()); exit != exits_.end())
+    group.OnExit(now, exit->second);
   control::MemberDown::Attach& attach = *outbox_.ToMember(stream).mutable_attach();
   *attach.mutable_switch_port() = switch_->hello().port();
   attach.set_shm_socket(switch_->hello().shm_socket());
@@ -128,10 +127,9 @@ void Fabric::OnStreamEnded(Time now, StreamId stream) {
 }
 
 void Fabric::OnRankExit(Time now, const control::RankExit& exit) {
-  first_exits_.try_emplace(exit.group(), exit);
-  for (auto& [cid, group] : groups_) {
-    if (group.name() == exit.group()) group.OnExit(now, exit.rank(), exit.how());
-  }
+  control::RankExit& kept = exits_.try_emplace(exit.job(), exit).first->second;
+  if (exit.failed() && !kept.failed()) kept = exit;
+  for (auto& [cid, group] : groups_) group.OnExit(now, exit);
 }
 
 void Fabric::OnTime(Time now) {

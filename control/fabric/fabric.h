@@ -48,7 +48,8 @@ class Fabric {
   std::optional<SwitchRecord> switch_;
   std::map<uint32_t, Group> groups_;  // By cid.
   std::map<StreamId, Member> members_;
-  std::map<std::string, control::RankExit> first_exits_;  // By group name.
+  // Of each job: the first rank that failed, or else the first that ended.
+  std::map<std::string, control::RankExit> exits_;
   uint32_t last_cid_ = 0;
 };
 

@@ -20,6 +20,7 @@ constexpr Duration kLateRanksFor = std::chrono::seconds(10);
 Group::Group(Time now, const control::MemberUp::Join& first, control::Plan plan, SwitchRecord& home,
              Outbox& outbox)
     : name_(first.group()),
+      job_(first.job()),
       created_(now),
       plan_(std::move(plan)),
       home_(&home),
@@ -96,9 +97,12 @@ void Group::OnDeath(Time now, uint32_t rank) {
   Depart(rank);
 }
 
-void Group::OnExit(Time now, uint32_t rank, const std::string& how) {
-  if (state_ != State::kForming || rank >= streams_.size()) return;
-  Fail(now, absl::AbortedError(absl::StrCat("rank ", rank, " ", how, " before the group formed")));
+void Group::OnExit(Time now, const control::RankExit& exit) {
+  const bool of_all_ranks = exit.job() == name_;
+  if (state_ != State::kForming || exit.job() != job_ || !(of_all_ranks || exit.failed())) return;
+  Fail(now,
+       absl::AbortedError(absl::StrCat("rank ", exit.rank(), of_all_ranks ? " " : " of the job ",
+                                       exit.how(), " before the group formed")));
 }
 
 void Group::OnSwitchGone(Time now) {

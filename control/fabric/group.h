@@ -23,8 +23,8 @@ class Group {
   void OnInstalled(Time now, const absl::Status& status);
   void OnLeave(Time now, uint32_t rank, int64_t next_chunk);
   void OnDeath(Time now, uint32_t rank);
-  // The process that would be this rank is no more.
-  void OnExit(Time now, uint32_t rank, const std::string& how);
+  // Any process of any job has ended.
+  void OnExit(Time now, const control::RankExit& exit);
   void OnSwitchGone(Time now);
   void Fail(Time now, const absl::Status& cause);
 
@@ -46,6 +46,7 @@ class Group {
   size_t present() const;
 
   const std::string name_;
+  const std::string job_;
   const Time created_;
   control::Plan plan_;
   SwitchRecord* home_;

@@ -6,16 +6,18 @@
 #include <iostream>
 
 namespace weft {
-namespace {
 
 sigset_t StopSignals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  sigaddset(&signals, SIGTERM);
+  for (const int signal : {SIGINT, SIGHUP, SIGQUIT}) {
+    struct sigaction current {};
+    sigaction(signal, nullptr, &current);
+    if (current.sa_handler != SIG_IGN) sigaddset(&signals, signal);
+  }
   return signals;
 }
-
-}  // namespace
 
 void PrepareDaemon() {
   const sigset_t signals = StopSignals();

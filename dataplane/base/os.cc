@@ -6,6 +6,7 @@
 #include <link.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <random>
@@ -85,6 +86,10 @@ void Event::Signal() const { eventfd_write(fd_.get(), 1); }
 void Event::Clear() const {
   eventfd_t count = 0;
   eventfd_read(fd_.get(), &count);
+}
+
+FileDescriptor WatchProcess(int pid) {
+  return FileDescriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
 }
 
 uint64_t RandomSeed() {

@@ -66,6 +66,9 @@ class Event {
   FileDescriptor fd_;
 };
 
+// Readable once the process has ended. Unlike a socket, a forked child cannot keep it quiet.
+FileDescriptor WatchProcess(int pid);
+
 uint64_t RandomSeed();
 
 // Finds one of Weft's programs from where the calling code was loaded, so that the build tree and

@@ -107,6 +107,13 @@ absl::StatusOr<MessageSocket::Message> MessageSocket::Receive(Time deadline) con
   return received;
 }
 
+int MessageSocket::peer_pid() const {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  getsockopt(fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer.pid;
+}
+
 void MessageSocket::Shutdown() const { shutdown(fd(), SHUT_RDWR); }
 
 }  // namespace weft

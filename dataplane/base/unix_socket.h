@@ -31,6 +31,7 @@ class MessageSocket {
   // Ends the conversation even if a forked child still holds the descriptor.
   void Shutdown() const;
 
+  int peer_pid() const;
   int fd() const { return fd_.get(); }
 
  private:

@@ -72,12 +72,13 @@ absl::StatusOr<AgentLink> AgentLink::Start(const std::string& controller) {
   return AgentLink(std::move(sockets.first));
 }
 
-void AgentLink::Join(const Membership& membership, Duration deadline) const {
+void AgentLink::Join(const Membership& membership, const Settings& settings) const {
   Send(socket_, "join",
        {{"group", membership.group},
         {"rank", membership.rank},
         {"size", membership.size},
-        {"deadline_ms", deadline / std::chrono::milliseconds(1)}});
+        {"job", settings.job},
+        {"deadline_ms", settings.deadline / std::chrono::milliseconds(1)}});
 }
 
 void AgentLink::Ready(EndpointAddress address, const PortTraits& port) const {

@@ -27,7 +27,7 @@ class AgentLink {
 
   static absl::StatusOr<AgentLink> Start(const std::string& controller);
 
-  void Join(const Membership& membership, Duration deadline) const;
+  void Join(const Membership& membership, const Settings& settings) const;
   void Ready(EndpointAddress address, const PortTraits& port) const;
   void Failed(const absl::Status& cause) const;
   void Leave(int64_t next_chunk) const;

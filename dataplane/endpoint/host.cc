@@ -13,6 +13,10 @@ Host::Host(const Config& config, Port& port)
 
 bool Host::RunOnce(Time now) {
   const size_t received = Receive(now);
+  if (received == 0 && port_.far_end_gone()) {
+    member_.End(0, absl::UnavailableError("the switch at " + member_.channel().peer().ToString() +
+                                          " died"));
+  }
   member_.OnTime(now);
   return received + Transmit(now) > 0;
 }

@@ -50,7 +50,7 @@ absl::StatusOr<Seat> JoinGroup(const Settings& settings, const Membership& membe
   }
   WEFT_ASSIGN_OR_RETURN(AgentLink agent, AgentLink::Start(settings.controller));
   Seat seat{.agent = std::move(agent)};
-  seat.agent.Join(membership, settings.deadline);
+  seat.agent.Join(membership, settings);
   WEFT_ASSIGN_OR_RETURN(const auto attach, Await<AgentLink::Attach>(seat.agent, settings));
   if (absl::Status status = OpenPort(attach, seat); !status.ok()) {
     seat.agent.Failed(absl::AbortedError(

@@ -21,6 +21,7 @@ struct Membership {
 
 struct Settings {
   std::string controller;
+  std::string job;
   Duration deadline = std::chrono::minutes(10);
   bool busy_poll = false;
   std::vector<int> call_cpus;  // Where the calling thread runs during a large collective.

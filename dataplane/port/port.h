@@ -34,6 +34,9 @@ class Port {
   virtual int wake_fd() const { return -1; }
   virtual void OnWake(bool /*fd_was_ready*/) {}
 
+  // Whether it is known that nothing more will come. It may find out only when it sleeps.
+  virtual bool far_end_gone() const { return false; }
+
   // Received packets, still kept, whose memory is the port's own and not a pool's.
   virtual size_t lent() const { return 0; }
 

@@ -31,6 +31,7 @@ class ShmPort final : public Port, public BufferOwner {
   bool PrepareToSleep() override;
   int wake_fd() const override { return peer_gone_ ? -1 : socket_.fd(); }
   void OnWake(bool fd_was_ready) override;
+  bool far_end_gone() const override { return peer_gone_; }
   size_t lent() const override { return received_ - returned_; }
   void Release(void* token) override;
 

@@ -50,11 +50,11 @@ size_t RunLength(std::span<const Frame> frames) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<UdpPort>> UdpPort::Open(IpAddress ip, size_t mtu, BufferPool& pool) {
-  WEFT_ASSIGN_OR_RETURN(UdpSocket receiver, OpenReceiveSocket(ip));
+absl::StatusOr<std::unique_ptr<UdpPort>> UdpPort::Open(IpAddress ip, size_t mtu, BufferPool& pool,
+                                                       size_t ingress_bytes) {
+  WEFT_ASSIGN_OR_RETURN(UdpInlet inlet, UdpInlet::Open(ip, ingress_bytes));
   // The kernel charges its own bookkeeping to the buffer too.
-  PortTraits traits{
-      .mtu = mtu, .ingress_bytes = receiver.receive_buffer_bytes * 3 / 4, .burst = kBurst};
+  PortTraits traits{.mtu = mtu, .ingress_bytes = inlet.buffer_bytes() * 3 / 4, .burst = kBurst};
   std::vector<UdpSocket> senders;
   for (size_t i = 0; i < kSourcePorts; ++i) {
     WEFT_ASSIGN_OR_RETURN(UdpSocket sender, OpenSendSocket(ip));
@@ -62,7 +62,7 @@ absl::StatusOr<std::unique_ptr<UdpPort>> UdpPort::Open(IpAddress ip, size_t mtu,
     senders.push_back(std::move(sender));
   }
   WEFT_ASSIGN_OR_RETURN(Mapping joined, Mapping::Private(kMaxDatagramBytes + kLargestSegment));
-  std::unique_ptr<UdpPort> port(new UdpPort(std::move(traits), ip, std::move(receiver),
+  std::unique_ptr<UdpPort> port(new UdpPort(std::move(traits), ip, std::move(inlet),
                                             std::move(senders), std::move(joined), pool));
   for (Packet& buffer : port->staged_) {
     buffer = pool.Allocate();
@@ -72,11 +72,11 @@ absl::StatusOr<std::unique_ptr<UdpPort>> UdpPort::Open(IpAddress ip, size_t mtu,
   return port;
 }
 
-UdpPort::UdpPort(PortTraits traits, IpAddress ip, UdpSocket receiver,
-                 std::vector<UdpSocket> senders, Mapping joined, BufferPool& pool)
+UdpPort::UdpPort(PortTraits traits, IpAddress ip, UdpInlet inlet, std::vector<UdpSocket> senders,
+                 Mapping joined, BufferPool& pool)
     : Port(std::move(traits)),
       ip_(ip),
-      receiver_(std::move(receiver)),
+      inlet_(std::move(inlet)),
       senders_(std::move(senders)),
       pool_(pool),
       joined_(std::move(joined)),
@@ -110,13 +110,13 @@ bool UdpPort::ReceiveRun() {
                  .msg_iovlen = kMaxDatagramBytes / expected_bytes_ + 1,
                  .msg_control = &options,
                  .msg_controllen = sizeof options};
-  const ssize_t bytes = recvmsg(receiver_.fd.get(), &message, 0);
+  const ssize_t bytes = inlet_.Receive(message);
   if (bytes < 0) return false;
 
   Envelope envelope{.source = {ntohl(from.sin_addr.s_addr)},
                     .destination = ip_,
                     .source_port = ntohs(from.sin_port),
-                    .destination_port = receiver_.port};
+                    .destination_port = inlet_.port()};
   auto segment_bytes = static_cast<int>(bytes);
   for (cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr;
        header = CMSG_NXTHDR(&message, header)) {

@@ -6,7 +6,7 @@
 
 #include "dataplane/base/bounded_queue.h"
 #include "dataplane/port/port.h"
-#include "dataplane/port/udp_socket.h"
+#include "dataplane/port/udp_inlet.h"
 
 namespace weft {
 
@@ -17,18 +17,19 @@ class UdpPort final : public Port {
   // The most buffers that the port itself keeps from its pool.
   static constexpr size_t kBuffersKept = 3 * kMaxSegments;
 
-  // `pool` must outlive the port.
-  static absl::StatusOr<std::unique_ptr<UdpPort>> Open(IpAddress ip, size_t mtu, BufferPool& pool);
+  // `pool` must outlive the port. `ingress_bytes` asks for more room than one socket may have.
+  static absl::StatusOr<std::unique_ptr<UdpPort>> Open(IpAddress ip, size_t mtu, BufferPool& pool,
+                                                       size_t ingress_bytes = 0);
 
   size_t Receive(std::span<Packet> packets) override;
   void Send(std::span<const Frame> frames) override;
   bool PrepareToSleep() override { return ready_.empty(); }
-  int wake_fd() const override { return receiver_.fd.get(); }
+  int wake_fd() const override { return inlet_.fd(); }
 
-  EndpointAddress address() const { return {ip_, receiver_.port}; }
+  EndpointAddress address() const { return {ip_, inlet_.port()}; }
 
  private:
-  UdpPort(PortTraits traits, IpAddress ip, UdpSocket receiver, std::vector<UdpSocket> senders,
+  UdpPort(PortTraits traits, IpAddress ip, UdpInlet inlet, std::vector<UdpSocket> senders,
           Mapping joined, BufferPool& pool);
   bool ReceiveRun();
   void Split(Envelope envelope, size_t bytes, size_t segment_bytes);
@@ -37,7 +38,7 @@ class UdpPort final : public Port {
   void SendRun(std::span<const Frame> run);
 
   const IpAddress ip_;
-  const UdpSocket receiver_;
+  UdpInlet inlet_;
   const std::vector<UdpSocket> senders_;
   BufferPool& pool_;
 

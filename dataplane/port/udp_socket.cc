@@ -42,6 +42,14 @@ sockaddr_in LocalAddress(const FileDescriptor& fd) {
   return address;
 }
 
+absl::StatusOr<FileDescriptor> NewReceiveSocket() {
+  WEFT_ASSIGN_OR_RETURN(FileDescriptor fd, NewSocket());
+  WEFT_RETURN_IF_ERROR(SetOption(fd, SOL_SOCKET, SO_RCVBUF, kWantedBufferBytes));
+  WEFT_RETURN_IF_ERROR(SetOption(fd, SOL_UDP, UDP_GRO, 1));
+  WEFT_RETURN_IF_ERROR(SetOption(fd, SOL_IP, IP_RECVTOS, 1));
+  return fd;
+}
+
 }  // namespace
 
 sockaddr_in SocketAddress(IpAddress ip, uint16_t port) {
@@ -49,10 +57,7 @@ sockaddr_in SocketAddress(IpAddress ip, uint16_t port) {
 }
 
 absl::StatusOr<UdpSocket> OpenReceiveSocket(IpAddress ip) {
-  WEFT_ASSIGN_OR_RETURN(FileDescriptor fd, NewSocket());
-  WEFT_RETURN_IF_ERROR(SetOption(fd, SOL_SOCKET, SO_RCVBUF, kWantedBufferBytes));
-  WEFT_RETURN_IF_ERROR(SetOption(fd, SOL_UDP, UDP_GRO, 1));
-  WEFT_RETURN_IF_ERROR(SetOption(fd, SOL_IP, IP_RECVTOS, 1));
+  WEFT_ASSIGN_OR_RETURN(FileDescriptor fd, NewReceiveSocket());
   const size_t buffer_bytes = GetOption(fd, SOL_SOCKET, SO_RCVBUF);
   for (uint16_t port = kUetPort; port < kUetPort + kEndpointsPerAddress; ++port) {
     if (Bind(fd, ip, port)) return UdpSocket{std::move(fd), port, buffer_bytes};
@@ -60,6 +65,14 @@ absl::StatusOr<UdpSocket> OpenReceiveSocket(IpAddress ip) {
   }
   return absl::ResourceExhaustedError(absl::StrCat("all ", kEndpointsPerAddress, " UDP ports from ",
                                                    kUetPort, " of ", ip.ToString(), " are in use"));
+}
+
+absl::StatusOr<UdpSocket> OpenTwinSocket(IpAddress ip, const UdpSocket& first) {
+  WEFT_ASSIGN_OR_RETURN(FileDescriptor fd, NewReceiveSocket());
+  WEFT_RETURN_IF_ERROR(SetOption(first.fd, SOL_SOCKET, SO_REUSEPORT, 1));
+  WEFT_RETURN_IF_ERROR(SetOption(fd, SOL_SOCKET, SO_REUSEPORT, 1));
+  if (!Bind(fd, ip, first.port)) return SystemError("cannot bind again to " + ip.ToString());
+  return UdpSocket{std::move(fd), first.port, first.receive_buffer_bytes};
 }
 
 absl::StatusOr<UdpSocket> OpenSendSocket(IpAddress ip) {

@@ -21,6 +21,8 @@ struct UdpSocket {
 
 // Takes the first free endpoint port of `ip`, with GRO.
 absl::StatusOr<UdpSocket> OpenReceiveSocket(IpAddress ip);
+// Another on the same port. The port stays closed to OpenReceiveSocket.
+absl::StatusOr<UdpSocket> OpenTwinSocket(IpAddress ip, const UdpSocket& first);
 // Takes any free port of `ip`, and sets DF.
 absl::StatusOr<UdpSocket> OpenSendSocket(IpAddress ip);
 

@@ -28,18 +28,21 @@ void ShmServer::Serve() {
     // Once a host has its port, what it sends is the doorbell, and is for the worker.
     for (const Host& host : hosts_) {
       watched.push_back({host.fd, static_cast<int16_t>(host.socket ? POLLIN : POLLRDHUP)});
+      watched.push_back({host.process.get(), POLLIN});
     }
     SleepUntil(kNever, watched);
     if (watched[0].revents != 0) return;
 
     auto host = hosts_.begin();
-    for (const pollfd& event : std::span(watched).subspan(2)) {
-      host = event.revents == 0 || OnEvent(*host) ? std::next(host) : hosts_.erase(host);
+    for (size_t i = 2; i < watched.size(); i += 2) {
+      const bool quiet = watched[i].revents == 0 && watched[i + 1].revents == 0;
+      host = quiet || OnEvent(*host) ? std::next(host) : hosts_.erase(host);
     }
     if (watched[1].revents == 0) continue;
     if (absl::StatusOr<MessageSocket> socket = listener_.Accept(); socket.ok()) {
       const int fd = socket->fd();
-      hosts_.push_back({*std::move(socket), fd});
+      FileDescriptor process = WatchProcess(socket->peer_pid());
+      hosts_.push_back({*std::move(socket), fd, std::move(process)});
     } else {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));  // Out of descriptors for now.
     }

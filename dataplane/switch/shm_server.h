@@ -21,6 +21,7 @@ class ShmServer {
   struct Host {
     std::optional<MessageSocket> socket;  // Until its port takes it.
     int fd = -1;
+    FileDescriptor process;
     IpAddress ip;
     PortId port = 0;
   };

@@ -19,6 +19,9 @@ namespace {
 
 using Ports = std::vector<std::unique_ptr<Port>>;
 
+// Above the windows of the largest group.
+constexpr size_t kUdpIngressBytes = size_t{15} << 20;
+
 // Buffers beyond those that groups reserve: the ones in ports, and a burst in hand.
 size_t PoolSize(const SwitchConfig& config) {
   return config.buffers + kMaxBurst + UdpPort::kBuffersKept +
@@ -43,7 +46,8 @@ absl::StatusOr<Ports> OpenPorts(const SwitchConfig& config, MbufPool& pool,
     ports.push_back(std::move(port));
   }
   if (ports.empty()) {
-    WEFT_ASSIGN_OR_RETURN(auto port, UdpPort::Open(config.address, config.mtu, pool));
+    WEFT_ASSIGN_OR_RETURN(auto port,
+                          UdpPort::Open(config.address, config.mtu, pool, kUdpIngressBytes));
     transport.address = port->address();
     transport.source_ports = port->traits().source_ports;
     ports.push_back(std::move(port));

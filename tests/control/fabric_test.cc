@@ -43,7 +43,7 @@ class FabricTest : public testing::Test {
   FabricTest() {
     control::SwitchUp up;
     *up.mutable_hello()->mutable_port() = PortWith(9000);
-    up.mutable_hello()->set_slots(70);
+    up.mutable_hello()->set_slots(56);
     up.mutable_hello()->set_buffers(1000);
     up.mutable_hello()->set_member_addresses(100);
     fabric.OnMessage(now, kSwitchStream, up);
@@ -52,6 +52,7 @@ class FabricTest : public testing::Test {
   void Join(StreamId stream, uint32_t rank, uint32_t size, const std::string& group = "world") {
     control::MemberUp up;
     up.mutable_join()->set_group(group);
+    up.mutable_join()->set_job("world");
     up.mutable_join()->set_rank(rank);
     up.mutable_join()->set_size(size);
     up.mutable_join()->set_deadline_ms(60'000);
@@ -173,12 +174,20 @@ TEST_F(FabricTest, ALateRankHearsWhyTheGroupFailedToFormAndARetrySucceeds) {
 
 TEST_F(FabricTest, NobodyWaitsForARankThatTheLauncherSawEnd) {
   control::RankExit exit;
-  exit.set_group("world");
+  exit.set_job("world");
   exit.set_rank(2);
   exit.set_how("exited with status 0");
   fabric.OnRankExit(now, exit);
   Join(1, 0, 3);
   EXPECT_EQ(Error(1), "rank 2 exited with status 0 before the group formed");
+  Join(2, 0, 2, "pair");
+  EXPECT_EQ(Error(2), "") << "a rank that is done may have no part in this group";
+  exit.set_rank(1);
+  exit.set_how("was killed by SIGKILL");
+  exit.set_failed(true);
+  fabric.OnRankExit(now, exit);
+  Pass({});
+  EXPECT_EQ(Error(2), "rank 1 of the job was killed by SIGKILL before the group formed");
 }
 
 TEST_F(FabricTest, BadJoinsAreExplained) {

@@ -35,7 +35,7 @@ def test_all_ranks_learn_who_disagrees_and_on_what(start_fabric, link):
 
 @both_links
 @pytest.mark.parametrize("forked", [False, True])
-def test_a_killed_rank_fails_its_group_by_name_and_no_other(start_fabric, link, forked):
+def test_a_killed_rank_fails_its_group_by_name_and_no_other(start_fabric, scratch, link, forked):
     fabric = start_fabric("--link", link)
     bystanders = fabric.spinning_group(2, "bystanders")
     ranks = fabric.group(3)
@@ -49,6 +49,7 @@ def test_a_killed_rank_fails_its_group_by_name_and_no_other(start_fabric, link, 
     fabric.stop_file.touch()
     assert answers(bystanders) == {"ok"}
     fabric.expect_all_returned()
+    assert not forked or "test-rank" in processes_of(scratch).values(), "not thanks to its end"
 
 
 @pytest.mark.parametrize("link", LINKS)

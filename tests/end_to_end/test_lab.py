@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -11,11 +12,11 @@ from harness import (
 )
 
 
-def start_busy_lab(link):
+def start_busy_lab(link, *prefix):
     # Each rank also leaves a process in a session of its own.
     script = f'setsid sleep 600 & exec "{TEST_RANK}" "spin 100000"'
     lab = subprocess.Popen(
-        [WEFT, "run", "--ranks", "2", "--link", link, "--", "sh", "-c", script],
+        [*prefix, WEFT, "run", "--ranks", "2", "--link", link, "--", "sh", "-c", script],
         env={**os.environ, "STOP_FILE": "/nonexistent"},
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -55,6 +56,30 @@ def test_two_labs_run_at_once(link):
     assert lab.poll() is None
     lab.terminate()
     lab.communicate(timeout=20)
+
+
+def test_a_lab_under_nohup_survives_a_hangup(scratch):
+    lab = start_busy_lab("shm", "nohup")
+    before = processes_of(scratch)
+    os.killpg(lab.pid, signal.SIGHUP)
+    time.sleep(1)
+    assert processes_of(scratch) == before
+    lab.terminate()
+    lab.communicate(timeout=20)
+
+
+def test_processes_that_weft_did_not_start_are_left_alone():
+    output = run("bash", "-c", f'exec "{WEFT}" run --ranks 2 -- echo hi > >(sleep 1; sort)').stdout
+    assert output == "hi\nhi\n"
+
+
+@pytest.mark.parametrize("link", ["shm", "udp"])
+def test_a_job_ends_when_both_daemons_die(scratch, link):
+    lab = start_busy_lab(link)
+    for name in ["weft-controller", "weft-switch"]:
+        os.kill(pid_of(scratch, name), signal.SIGKILL)
+    lab.communicate(timeout=20)
+    assert lab.returncode == 1
 
 
 def test_arguments_stay_text_and_only_rank_zero_reads_input():

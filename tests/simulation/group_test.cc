@@ -41,6 +41,15 @@ TEST(Group, HasUpTo256Ranks) {
   EXPECT_THROW(cluster.AddGroup(257, SmallPlan(), {}), std::invalid_argument);
 }
 
+TEST(Group, EveryGroupThatIsAdmittedGetsItsConnections) {
+  Cluster cluster(1);
+  std::vector<SimRank*> last;
+  for (int group = 0; group < 4; ++group) last = cluster.AddGroup(250, SmallPlan(), {{.count = 1}});
+  ASSERT_TRUE(cluster.RunUntilFinished());
+  ExpectAllRight(last);
+  EXPECT_THROW(cluster.AddGroup(24, SmallPlan(), {}), std::invalid_argument);
+}
+
 TEST(Group, SequenceNumbersAndPsnsWrap) {
   Cluster cluster(2, kRough);
   GroupPlan plan = SmallPlan();

@@ -24,7 +24,7 @@ void SimPort::Release(void* token) {
 }
 
 std::unique_ptr<SimPort> Network::MakePort(IpAddress ip) {
-  return std::make_unique<SimPort>(ip, [this](Wire frame) { Carry(std::move(frame)); });
+  return std::make_unique<SimPort>(ip, [this](const Wire& frame) { Carry(frame); });
 }
 
 void Network::Stall(IpAddress ip, Duration duration) {
@@ -33,7 +33,7 @@ void Network::Stall(IpAddress ip, Duration duration) {
 
 void Network::Inject(Wire frame) { in_flight_.emplace(now_, std::move(frame)); }
 
-void Network::Carry(Wire frame) {
+void Network::Carry(const Wire& frame) {
   if (tap && !tap(frame)) return;
   for (int copies = Chance(faults.duplication) ? 2 : 1; copies > 0; --copies) {
     if (Chance(faults.loss)) continue;

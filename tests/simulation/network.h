@@ -82,7 +82,7 @@ class Network {
     Time WakeTime() const;
   };
 
-  void Carry(Wire frame);
+  void Carry(const Wire& frame);
   void Step();
 
   std::mt19937_64 random_;

@@ -53,7 +53,8 @@ std::vector<SimRank*> AddRandomGroup(Cluster& cluster) {
   const GroupPlan plan = RandomPlan(network);
   std::vector<ScriptedCall> script(2 + network.random()() % 4);
   for (ScriptedCall& call : script) call = RandomCall(network, plan);
-  const int ranks = plan.window < 4 ? Pick(network, {1, 2, 3, 8, 8, 33}) : Pick(network, {1, 2, 3});
+  const int ranks =
+      plan.window < 10 ? Pick(network, {1, 2, 3, 8, 8, 33}) : Pick(network, {1, 2, 3});
   std::vector<SimRank*> group = cluster.AddGroup(ranks, plan, script);
   for (SimRank* rank : group) {
     for (ScriptedCall& call : rank->script) {

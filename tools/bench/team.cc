@@ -33,10 +33,7 @@ Team::~Team() {
   if (failed_) return;  // Their keeper ends them, before they can report each other's going.
   ranks_.clear();
   const Time give_up = Clock::now() + kTimeToEnd;
-  for (const Process& process : processes_) {
-    pollfd ended{process.fd(), POLLIN};
-    SleepUntil(give_up, {&ended, 1});
-  }
+  for (const Process& process : processes_) process.AwaitEnd(give_up);
 }
 
 absl::Status Team::Gather(const MessageSocket& listener, size_t ranks) {

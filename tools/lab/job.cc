@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <csignal>
+
 #include "dataplane/base/idle.h"
 #include "dataplane/base/status.h"
 
@@ -9,25 +11,40 @@ namespace weft {
 namespace {
 
 constexpr Duration kTimeToFail = std::chrono::seconds(5);
+constexpr Duration kTimeToEnd = std::chrono::seconds(2);
+
+// Before the lab goes, or they would blame that.
+void EndRanks(const std::vector<Process>& ranks) {
+  for (const Process& rank : ranks) rank.Signal(SIGTERM);
+  const Time give_up = Clock::now() + kTimeToEnd;
+  for (const Process& rank : ranks) rank.AwaitEnd(give_up);
+}
 
 absl::Status AwaitRanks(Lab& lab, const std::vector<Process>& ranks) {
   std::vector<pollfd> running;
-  running.reserve(ranks.size());
+  running.reserve(ranks.size() + 1);
   for (const Process& rank : ranks) running.push_back({rank.fd(), POLLIN});
+  // If the controller goes too, nobody else would tell ranks on kernel sockets.
+  if (lab.own_switch() != nullptr) running.push_back({lab.own_switch()->fd(), POLLIN});
   absl::Status first_failure;
   Time give_up = kNever;
   for (size_t left = ranks.size(); left > 0 && Clock::now() < give_up;) {
     SleepUntil(give_up, running);
-    for (size_t rank = 0; rank < ranks.size(); ++rank) {
-      if (running[rank].revents == 0) continue;
-      running[rank] = {.fd = -1};
-      const Process::Exit exit = ranks[rank].Wait();
-      if (--left > 0) lab.ReportExit(static_cast<int>(rank), exit);
-      if (exit.ok || !first_failure.ok()) continue;
-      first_failure = absl::AbortedError(absl::StrCat("rank ", rank, " ", exit.how));
-      give_up = Clock::now() + kTimeToFail;
+    for (size_t i = running.size(); i-- > 0;) {
+      if (running[i].revents == 0) continue;
+      running[i] = {.fd = -1};
+      if (i == ranks.size()) {
+        first_failure.Update(absl::AbortedError("weft-switch " + lab.own_switch()->Wait().how));
+        continue;
+      }
+      const Process::Exit exit = ranks[i].Wait();
+      if (--left > 0) lab.ReportExit(static_cast<int>(i), exit);
+      if (!exit.ok)
+        first_failure.Update(absl::AbortedError(absl::StrCat("rank ", i, " ", exit.how)));
     }
+    if (!first_failure.ok()) give_up = std::min(give_up, Clock::now() + kTimeToFail);
   }
+  EndRanks(ranks);
   return first_failure;
 }
 

@@ -25,8 +25,8 @@ namespace fs = std::filesystem;
 
 constexpr Duration kTimeToEnd = std::chrono::seconds(2);
 
-std::vector<pid_t> Children() {
-  std::vector<pid_t> children;
+std::set<pid_t> Children() {
+  std::set<pid_t> children;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator("/proc", ignored)) {
     pid_t pid = 0;
@@ -38,18 +38,22 @@ std::vector<pid_t> Children() {
     char state = 0;
     pid_t parent = 0;
     std::istringstream(stat.substr(stat.rfind(')') + 1)) >> state >> parent;
-    if (parent == getpid()) children.push_back(pid);
+    if (parent == getpid()) children.insert(pid);
   }
   return children;
 }
 
 // We are a subreaper, so the children of each process that ends become ours.
-void CleanUp(const fs::path& directory) {
+void CleanUp(const fs::path& directory, const std::set<pid_t>& spared) {
   const Time insist_at = Clock::now() + kTimeToEnd;
   std::set<pid_t> asked;
-  for (pid_t reaped = 0; (reaped = waitpid(-1, nullptr, WNOHANG)) >= 0;) {
-    if (reaped > 0) continue;
-    for (const pid_t child : Children()) {
+  while (true) {
+    while (waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+    std::set<pid_t> children = Children();
+    for (const pid_t child : spared) children.erase(child);
+    if (children.empty()) break;
+    for (const pid_t child : children) {
       if (Clock::now() >= insist_at) {
         kill(child, SIGKILL);
       } else if (asked.insert(child).second) {
@@ -61,20 +65,6 @@ void CleanUp(const fs::path& directory) {
   }
   std::error_code ignored;
   fs::remove_all(directory, ignored);
-}
-
-// Those that end a process, less any that the user had us ignore, as nohup does.
-sigset_t WatchedSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGCHLD);
-  sigaddset(&signals, SIGTERM);
-  for (const int signal : {SIGINT, SIGHUP, SIGQUIT}) {
-    struct sigaction current {};
-    sigaction(signal, nullptr, &current);
-    if (current.sa_handler != SIG_IGN) sigaddset(&signals, signal);
-  }
-  return signals;
 }
 
 struct Ending {
@@ -135,7 +125,7 @@ int Keep(const fs::path& directory, const sigset_t& signals, const std::function
   }
   const Ending ending = child > 0 ? Await(child, signals, SIGKILL)
                                   : Ending{ExitStatus("weft", SystemError("cannot fork"))};
-  CleanUp(directory);
+  CleanUp(directory, {});
   return Imitate(ending);
 }
 
@@ -145,7 +135,10 @@ int RunKept(const std::function<int(const fs::path& directory)>& body) {
   const char* base = std::getenv("TMPDIR");
   const fs::path directory = fs::absolute(base != nullptr && *base != '\0' ? base : "/tmp") /
                              absl::StrCat("weft-", absl::Hex(RandomSeed() >> 16));
-  const sigset_t signals = WatchedSignals();
+  sigset_t signals = StopSignals();
+  sigaddset(&signals, SIGCHLD);
+  // Such as the `tee` of `weft run ... > >(tee log)`.
+  const std::set<pid_t> inherited = Children();
   sigset_t original;
   std::signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &signals, &original);
@@ -162,7 +155,8 @@ int RunKept(const std::function<int(const fs::path& directory)>& body) {
     _exit(status);
   }
   const Ending ending = Await(keeper, signals, SIGTERM);
-  CleanUp(directory);
+  std::error_code ignored;
+  if (fs::exists(directory, ignored)) CleanUp(directory, inherited);  // The keeper did not live to.
   return Imitate(ending);
 }
 

@@ -7,7 +7,6 @@
 #include <csignal>
 
 #include "dataplane/base/cpus.h"
-#include "dataplane/base/idle.h"
 #include "dataplane/base/status.h"
 
 namespace weft {
@@ -92,10 +91,9 @@ absl::Status Lab::StartDaemon(const std::string& name, Command command) {
 }
 
 Lab::~Lab() {
-  for (auto daemon = daemons_.rbegin(); daemon != daemons_.rend(); ++daemon) {
-    daemon->Signal(SIGTERM);
-    pollfd ended{daemon->fd(), POLLIN};
-    SleepUntil(Clock::now() + std::chrono::seconds(2), {&ended, 1});
+  for (; !daemons_.empty(); daemons_.pop_back()) {
+    daemons_.back().Signal(SIGTERM);
+    daemons_.back().AwaitEnd(Clock::now() + std::chrono::seconds(2));
   }
 }
 
@@ -104,6 +102,7 @@ absl::StatusOr<Process> Lab::StartRank(std::vector<std::string> argv,
   Command command{.argv = std::move(argv),
                   .environment = {{"WEFT_CONTROLLER", controller_},
                                   {"WEFT_GROUP", group_},
+                                  {"WEFT_JOB", group_},
                                   {"WEFT_RANK", rank ? absl::StrCat(*rank) : ""},
                                   {"WEFT_SIZE", absl::StrCat(options_.ranks)}},
                   .keep_stdin = rank.value_or(0) == 0};
@@ -120,7 +119,7 @@ absl::StatusOr<Process> Lab::StartRank(std::vector<std::string> argv,
 
 void Lab::ReportExit(int rank, const Process::Exit& exit) {
   // With no controller there is no group to form.
-  operator_link_->ReportExit(group_, rank, exit.how).IgnoreError();
+  operator_link_->ReportExit(group_, rank, exit.how, !exit.ok).IgnoreError();
 }
 
 }  // namespace weft

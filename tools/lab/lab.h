@@ -41,6 +41,9 @@ class Lab {
   // Lets no group wait for this rank to join.
   void ReportExit(int rank, const Process::Exit& exit);
 
+  // Null if the lab has joined a running fabric.
+  const Process* own_switch() const { return daemons_.empty() ? nullptr : &daemons_.back(); }
+
  private:
   explicit Lab(LabOptions options) : options_(std::move(options)) {}
   absl::Status StartDaemons(const std::filesystem::path& directory);

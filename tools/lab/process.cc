@@ -13,6 +13,7 @@
 #include <csignal>
 #include <system_error>
 
+#include "dataplane/base/idle.h"
 #include "dataplane/base/status.h"
 
 namespace weft {
@@ -112,9 +113,12 @@ absl::StatusOr<std::string> Process::Run(Command command) {
 }
 
 Process::Process(pid_t pid, FileDescriptor output)
-    : pid_(pid),
-      pidfd_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))),
-      output_(std::move(output)) {}
+    : pid_(pid), pidfd_(WatchProcess(pid)), output_(std::move(output)) {}
+
+void Process::AwaitEnd(Time give_up) const {
+  pollfd ended{fd(), POLLIN};
+  SleepUntil(give_up, {&ended, 1});
+}
 
 Process::Exit Process::Wait() const {
   int status = 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dataplane/base/os.h"
+#include "dataplane/base/time.h"
 
 namespace weft {
 
@@ -36,6 +37,7 @@ class Process {
 
   // Readable once it has ended.
   int fd() const { return pidfd_.get(); }
+  void AwaitEnd(Time give_up) const;
   Exit Wait() const;
   void Signal(int signal) const;
   // The next line of its captured output; empty at the end.

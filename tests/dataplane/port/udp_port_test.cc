@@ -20,8 +20,8 @@ class UdpLink : public testing::Test {
     for (Frame& frame : frames) {
       const size_t index = payloads.size();
       const Message message{{}, {payloads.emplace_back(sizes[index], index + 1)}};
-      Compose({kLoopback, to->address(), from->traits().source_ports[1]}, {PdsRequest{}, &message},
-              frame);
+      Compose({from->address().ip, to->address(), from->traits().source_ports[1]},
+              {PdsRequest{}, &message}, frame);
     }
     Seal(frames);
     from->Send(frames);
@@ -55,6 +55,18 @@ TEST_F(UdpLink, RunsOfAnySegmentSizeComeApartAgain) {
   ExpectCarried({8192});
   ExpectCarried({0, 0, 0, 8, 8, 4096, 4, 4096, 8192, 8191});
   EXPECT_EQ(pool->in_use(), before);
+}
+
+TEST_F(UdpLink, SeveralSocketsHoldMoreKeepOrderAndKeepTheirPort) {
+  const size_t one_socket = to->traits().ingress_bytes;
+  to = UdpPort::Open(kLoopback, 9000, *pool, 8 * one_socket).value();
+  EXPECT_GE(to->traits().ingress_bytes, 5 * one_socket);
+  for (const uint32_t host : {1, 2, 3}) {
+    const IpAddress ip{kLoopback.value + host - 1};
+    from = UdpPort::Open(ip, 9000, *pool).value();
+    EXPECT_NE(from->address(), to->address());
+    ExpectCarried({8192, 8192, 100, 8192, 0, 8192, 4});
+  }
 }
 
 TEST_F(UdpLink, EmptyAndOversizedDatagramsAreCountedDrops) {
