@@ -38,8 +38,9 @@ def test_the_largest_group():
 @pytest.mark.skipif(
     os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") < 12 << 30, reason="needs 12 GiB"
 )
-def test_over_four_gibibytes():
-    run_ranks(2, [], f"allreduce {2**30 + 12347} {FLOAT32} {SUM} 1 1")
+@pytest.mark.parametrize("link", LINKS)
+def test_over_four_gibibytes(link):
+    run_ranks(2, ["--link", link], f"allreduce {2**30 + 12347} {FLOAT32} {SUM} 1 1")
 
 
 @pytest.mark.parametrize("link", ["shm", "udp"])
