@@ -35,7 +35,7 @@ struct TransportConfig {
   // The UDP source ports that kernel sockets hold, each used for a whole burst. If empty, every
   // packet gets an entropy value of its own and ACKs echo it.
   std::vector<uint16_t> source_ports;
-  // Far above the specification's 16 KiB: through the kernel an ACK costs as much as 30 KiB of
+  // Far above the specification's 16 KiB, because an ACK takes as many system calls as 56 KiB of
   // data. Gaps, marks and a tight window are still answered at once.
   size_t ack_trigger_bytes = size_t{1} << 20;
   NsccConfig nscc;
