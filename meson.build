@@ -6,6 +6,7 @@ project(
   default_options: [
     'cpp_std=c++20', 'c_std=c11', 'buildtype=release', 'warning_level=2',
     'b_lto=true', 'b_lto_threads=2',
+    'libdir=lib',  # Without dpkg-dev Meson picks lib64, where Debian's tools do not look.
   ],
 )
 
