@@ -14,7 +14,7 @@ using Processes = absl::StatusOr<std::vector<Process>>;
 
 Processes LaunchMpi(int ranks, const fs::path& directory, const std::string& socket) {
   WEFT_ASSIGN_OR_RETURN(const fs::path program, FindProgram("weft-bench-mpi"));
-  // Unbound and yielding, as Weft's own ranks are; spinning would cripple it on few cores.
+  // Unbound, since its ranks all do equal work, and yielding: spinning cripples it on few cores.
   const Command mpirun{.argv = {"mpirun", "-np", absl::StrCat(ranks), "--oversubscribe",
                                 "--bind-to", "none", "--allow-run-as-root", program, socket},
                        .environment = {{"TMPDIR", directory},

@@ -14,7 +14,8 @@ namespace {
 
 constexpr uint32_t kLoopbackMembers = 4094;
 
-// The switch's part of the CPU time of a large all-reduce, by LinkKind, from profiles.
+// The switch's part of the CPU time of a large all-reduce, by LinkKind. Those of shm and udp are
+// from profiles; that of veth is an estimate.
 constexpr std::array<double, 3> kSwitchShare = {0.32, 0.45, 0.5};
 
 // A random /20 of loopback, clear of 127.0.0.0/16. If two labs draw the same one, their endpoints
