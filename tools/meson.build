@@ -22,7 +22,12 @@ cli = declare_dependency(
   ),
   dependencies: cli_deps,
 )
-cli_sources = files('cli/main.cc')
+cli_sources = files(
+  'cli/collective_bench_commands.cc',
+  'cli/flags.cc',
+  'cli/lab_commands.cc',
+  'cli/main.cc',
+)
 
 switch_bench_sources = files('bench/generator.cc', 'bench/switch_core_main.cc')
 switch_bench_deps = [

@@ -1,0 +1,11 @@
+// Each adds its commands to `weft`, or to `weft bench`.
+#pragma once
+
+#include "tools/cli/flags.h"
+
+namespace weft {
+
+void AddCollectiveBenchCommands(CLI::App& bench, Chosen& chosen);
+void AddLabCommands(CLI::App& app, Chosen& chosen);
+
+}  // namespace weft
