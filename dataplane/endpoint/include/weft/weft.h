@@ -22,14 +22,27 @@ typedef enum weft_result {
   WEFT_ERR_DEADLINE = 4,         /* Ranks or the switch were silent past the deadline. */
   WEFT_ERR_NO_ROOM = 5,          /* The switch cannot take another group. */
   WEFT_ERR_FABRIC = 6,           /* The switch or the controller cannot be reached. */
-  WEFT_ERR_SYSTEM = 7            /* The operating system refused something. */
+  WEFT_ERR_SYSTEM = 7,           /* The operating system refused something. */
+  /* Only from <weft/transport.h>. */
+  WEFT_ERR_REFUSED = 8,   /* The target refused: the key, bounds, rights, JobID or operation. */
+  WEFT_ERR_TRUNCATED = 9, /* The message was longer than the receive, which holds its start. */
+  WEFT_ERR_BUSY = 10      /* Too many requests are unfinished; poll, then post again. */
 } weft_result;
 
 typedef enum weft_datatype {
   WEFT_INT32 = 0x04,
   WEFT_FLOAT32 = 0x0a,
   WEFT_BFLOAT16 = 0x10,
-  WEFT_FLOAT16 = 0x11
+  WEFT_FLOAT16 = 0x11,
+  /* Only for atomics. */
+  WEFT_INT8 = 0x00,
+  WEFT_UINT8 = 0x01,
+  WEFT_INT16 = 0x02,
+  WEFT_UINT16 = 0x03,
+  WEFT_UINT32 = 0x05,
+  WEFT_INT64 = 0x06,
+  WEFT_UINT64 = 0x07,
+  WEFT_FLOAT64 = 0x0b
 } weft_datatype;
 
 typedef enum weft_op { WEFT_MIN = 0, WEFT_MAX = 1, WEFT_SUM = 2 } weft_op;
@@ -72,8 +85,10 @@ typedef enum weft_stat {
   WEFT_STAT_BYTES_RECEIVED = 1,
   WEFT_STAT_RETRANSMISSIONS = 2,
   WEFT_STAT_DROPS = 3,
-  WEFT_STAT_CHUNK_BYTES = 4,
-  WEFT_STAT_WINDOW_CHUNKS = 5
+  WEFT_STAT_CHUNK_BYTES = 4,   /* The payload of a full packet. */
+  WEFT_STAT_WINDOW_CHUNKS = 5, /* Only of a communicator. */
+  WEFT_STAT_TRIMS = 6,         /* Our packets that a switch trimmed. */
+  WEFT_STAT_MARKS = 7          /* ACKs that told us of an ECN mark. */
 } weft_stat;
 
 WEFT_API weft_result weft_comm_stat(weft_comm* comm, weft_stat stat, uint64_t* value);
