@@ -2,13 +2,14 @@
 
 #include <netinet/in.h>
 
+#include <algorithm>
+
 namespace weft {
 namespace {
 
 constexpr uint8_t kVersion4NoOptions = 0x45;
 constexpr uint16_t kDontFragment = 0x4000;
 constexpr uint16_t kFragmentBits = 0x3fff;
-constexpr uint8_t kTimeToLive = 64;
 
 constexpr size_t kIpWords = kIpv4Bytes / 4;
 using IpHeader = std::array<uint32_t, kIpWords>;
@@ -37,12 +38,15 @@ MaybeDrop ParseEnvelope(Bytes head, size_t frame_bytes, Envelope& out) {
   const size_t ip_bytes = ip[0] & 0xffff;
   const size_t udp_bytes = LoadBe<uint16_t>(head, kUdpOffset + 4);
   if (kEthernetBytes + ip_bytes > frame_bytes || udp_bytes < kUdpBytes ||
-      kIpv4Bytes + udp_bytes > ip_bytes) {
+      ip_bytes < kIpv4Bytes + kUdpBytes) {
     return Drop::kTruncatedFrame;
   }
+  out.traffic_class = head[kIpTrafficClassOffset];
+  out.trimmed_bytes = udp_bytes - std::min(udp_bytes, ip_bytes - kIpv4Bytes);
+  if (out.trimmed_bytes > 0 && !out.trimmed()) return Drop::kTruncatedFrame;
   out.destination_mac = LoadMac(head, 0);
   out.source_mac = LoadMac(head, 6);
-  out.traffic_class = head[kIpTrafficClassOffset];
+  out.ttl = ip[2] >> 24;
   out.source = {ip[3]};
   out.destination = {ip[4]};
   out.source_port = LoadBe<uint16_t>(head, kUdpOffset);
@@ -57,8 +61,9 @@ void WriteEnvelope(const Envelope& envelope, MutableBytes head) {
 
   const uint32_t udp_bytes = kUdpBytes + envelope.datagram_bytes;
   const uint32_t version_and_class = kVersion4NoOptions << 8 | envelope.traffic_class;
-  IpHeader ip = {version_and_class << 16 | (uint32_t{kIpv4Bytes} + udp_bytes), kDontFragment,
-                 kTimeToLive << 24 | IPPROTO_UDP << 16, envelope.source.value,
+  const uint32_t ip_bytes = envelope.frame_bytes() - kEthernetBytes;
+  IpHeader ip = {version_and_class << 16 | ip_bytes, kDontFragment,
+                 uint32_t{envelope.ttl} << 24 | IPPROTO_UDP << 16, envelope.source.value,
                  envelope.destination.value};
   ip[2] |= 0xffff - HeaderSum(ip);
   for (size_t i = 0; i < kIpWords; ++i) StoreBe<uint32_t>(head, kEthernetBytes + 4 * i, ip[i]);

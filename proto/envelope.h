@@ -24,6 +24,23 @@ inline constexpr uint16_t kEtherTypeArp = 0x0806;
 inline constexpr uint8_t kEcnCapable = 0x02;
 inline constexpr uint8_t kEcnMarked = 0x03;
 
+// UET names these classes, and leaves their numbers to the operator.
+enum class Dscp : uint8_t {
+  kNoTrim = 0,
+  kTrimmable = 8,
+  kTrimmableResend = 10,
+  kTrimmed = 16,
+  kTrimmedLastHop = 18,
+  kControl = 46,
+};
+
+constexpr uint8_t TrafficClass(Dscp dscp, uint8_t ecn = 0) {
+  return static_cast<uint8_t>(dscp) << 2 | ecn;
+}
+
+// What a switch leaves of a datagram that it trims: the longest PDS request.
+inline constexpr size_t kTrimmedDatagramBytes = 16;
+
 // The Ethernet, IPv4 and UDP headers round a datagram.
 struct Envelope {
   MacAddress destination_mac{};
@@ -33,8 +50,13 @@ struct Envelope {
   IpAddress destination;
   uint16_t source_port = 0;
   uint16_t destination_port = 0;
-  uint16_t datagram_bytes = 0;  // What follows the UDP header.
+  uint16_t datagram_bytes = 0;  // What follows the UDP header, or did before it was trimmed.
+  uint16_t trimmed_bytes = 0;   // How many of those were cut off.
+  uint8_t ttl = 64;
 
+  size_t frame_bytes() const { return kEnvelopeBytes + datagram_bytes - trimmed_bytes; }
+  Dscp dscp() const { return static_cast<Dscp>(traffic_class >> 2); }
+  bool trimmed() const { return dscp() == Dscp::kTrimmed || dscp() == Dscp::kTrimmedLastHop; }
   bool ecn_marked() const { return (traffic_class & kEcnMarked) == kEcnMarked; }
 };
 

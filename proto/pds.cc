@@ -32,6 +32,7 @@ constexpr unsigned kAckRequested = 0x08, kProbe = 0x08, kAboutRudi = 0x08, kSyn 
 constexpr unsigned kUseReserved = 0x1000, kUseReservedElsewhere = 0x8000;
 constexpr unsigned kPsnOffsetMask = 0x0fff;
 constexpr uint32_t kLow24 = 0xffffff;
+constexpr unsigned kNsccType = 0, kCreditType = 1;
 
 PdcTarget ParseTarget(unsigned flags, Bytes bytes) {
   const auto word = LoadBe<uint16_t>(bytes, 10);
@@ -69,12 +70,14 @@ PdsAck ParseAck(unsigned type, unsigned flags, Bytes bytes) {
   ack.cc = {.mpr = bytes[13],
             .sack_psn_offset = LoadBe<int16_t>(bytes, 14),
             .sack_bitmap = LoadBe<uint64_t>(bytes, 16)};
-  if (type == kAckCc && bytes[12] >> 4 == 0) {
+  if (type == kAckCc && bytes[12] >> 4 == kNsccType) {
     ack.cc->nscc = {.service_time = LoadBe<uint16_t>(bytes, 24),
                     .restore_cwnd = (bytes[26] & 0x80) != 0,
                     .rcv_cwnd_pend = static_cast<uint8_t>(bytes[26] & 0x7f),
                     .rcvd_bytes = LoadBe<uint32_t>(bytes, 26) & kLow24,
                     .ooo_count = LoadBe<uint16_t>(bytes, 30)};
+  } else if (type == kAckCc && bytes[12] >> 4 == kCreditType) {
+    ack.cc->credit = {LoadBe<uint32_t>(bytes, 24) >> 8, LoadBe<uint16_t>(bytes, 30)};
   }
   return ack;
 }
@@ -138,17 +141,28 @@ struct Writer {
     return Start(type, next, flags, request.clear_psn_offset);
   }
 
+  void State(const NsccState& nscc) const {
+    StoreBe<uint16_t>(out, 24, nscc.service_time);
+    const uint32_t penalty = FlagIf(nscc.restore_cwnd, 0x80) | nscc.rcv_cwnd_pend;
+    StoreBe<uint32_t>(out, 26, penalty << 24 | (nscc.rcvd_bytes & kLow24));
+    StoreBe<uint16_t>(out, 30, nscc.ooo_count);
+  }
+
+  void State(const CreditState& state) const {
+    StoreBe<uint64_t>(out, 24, uint64_t{state.credit} << 40 | state.ooo_count);
+  }
+
   Type operator()(const PdsAck& ack) const {
     PsnAndIds(ack.cack_psn, ack.spdcid, {.dpdcid = ack.dpdcid});
     if (ack.cc) {
-      const NsccState nscc = ack.cc->nscc.value_or(NsccState{});
-      StoreBe<uint16_t>(out, 12, ack.cc->mpr);
+      StoreBe<uint16_t>(out, 12, (ack.cc->credit ? kCreditType : kNsccType) << 12 | ack.cc->mpr);
       StoreBe<int16_t>(out, 14, ack.cc->sack_psn_offset);
       StoreBe<uint64_t>(out, 16, ack.cc->sack_bitmap);
-      StoreBe<uint16_t>(out, 24, nscc.service_time);
-      const uint32_t penalty = FlagIf(nscc.restore_cwnd, 0x80) | nscc.rcv_cwnd_pend;
-      StoreBe<uint32_t>(out, 26, penalty << 24 | (nscc.rcvd_bytes & kLow24));
-      StoreBe<uint16_t>(out, 30, nscc.ooo_count);
+      if (ack.cc->credit) {
+        State(*ack.cc->credit);
+      } else {
+        State(ack.cc->nscc.value_or(NsccState{}));
+      }
     }
     const unsigned flags = FlagIf(ack.marked, kMarked) | FlagIf(ack.retx, kRetx) |
                            FlagIf(ack.answers_probe, kProbe) |

@@ -11,6 +11,7 @@
 namespace weft {
 
 inline constexpr size_t kPdsRequestBytes = 12;
+inline constexpr size_t kCreditTargetBytes = 4;  // What a request with CC adds.
 
 enum class NextHeader : uint8_t {
   kNone = 0,
@@ -61,12 +62,20 @@ struct NsccState {
   bool operator==(const NsccState&) const = default;
 };
 
+struct CreditState {
+  uint32_t credit = 0;  // In 256 B, modulo 2^24.
+  uint16_t ooo_count = 0;
+  bool operator==(const CreditState&) const = default;
+};
+
 // What ACK_CC and ACK_CCX add to an ACK.
 struct AckExtension {
   uint8_t mpr = 0;  // In 128 packets.
   int16_t sack_psn_offset = 0;
   uint64_t sack_bitmap = 0;
-  std::optional<NsccState> nscc;  // Empty for any other kind of congestion state.
+  // At most one; neither for any other kind of congestion state.
+  std::optional<NsccState> nscc;
+  std::optional<CreditState> credit;
   bool operator==(const AckExtension&) const = default;
 };
 
@@ -90,6 +99,7 @@ enum class NackCode : uint8_t {
   kNoPdcAvailable = 0x04,
   kNoResource = 0x0a,
   kPsnOutsideWindow = 0x0b,
+  kRodOutOfOrder = 0x0d,
   kInvalidDpdcid = 0x0e,
   kPdcHeaderMismatch = 0x0f,
   kClosing = 0x10,
@@ -164,7 +174,7 @@ struct ParsedPds {
 
 MaybeDrop ParsePds(Bytes bytes, ParsedPds& out);
 
-// Returns the header's size. An ACK with an extension goes out as ACK_CC with NSCC state.
+// Returns the header's size. An ACK with an extension goes out as ACK_CC.
 size_t WritePds(const PdsHeader& header, NextHeader next, MutableBytes out);
 
 }  // namespace weft

@@ -6,9 +6,9 @@ namespace weft {
 namespace {
 
 // Indexed by NextHeader.
-constexpr std::array<uint8_t, 7> kBytesOfKind = {0, 20, 32, kStandardRequestBytes, 12, 20, 12};
-constexpr size_t kAtomicBytes = 4, kTwoOperandAtomicBytes = 36, kRendezvousBytes = 24;
-constexpr uint8_t kFirstTwoOperandAtomic = 0x0d, kLastTwoOperandAtomic = 0x13;
+constexpr std::array<uint8_t, 7> kBytesOfKind = {
+    0, 20, 32, kStandardRequestBytes, 12, kResponseWithDataBytes, 12};
+constexpr size_t kRendezvousBytes = 24;
 
 constexpr unsigned kDc = 0x20, kIe = 0x10, kRel = 0x08, kHd = 0x04, kEom = 0x02, kSom = 0x01;
 constexpr uint32_t kLow24 = 0xffffff;
@@ -55,9 +55,9 @@ void ParseRequest(NextHeader kind, Bytes bytes, SesRequest& request) {
 SesResponse ParseResponse(NextHeader kind, Bytes bytes) {
   SesResponse response{
       .list = static_cast<uint8_t>(bytes[0] >> 6),
-      .opcode = static_cast<uint8_t>(bytes[0] & 0x3f),
+      .opcode = static_cast<ResponseOpcode>(bytes[0] & 0x3f),
       .version = static_cast<uint8_t>(bytes[1] >> 6),
-      .return_code = static_cast<uint8_t>(bytes[1] & 0x3f),
+      .return_code = static_cast<ReturnCode>(bytes[1] & 0x3f),
       .job_id = LoadBe<uint32_t>(bytes, 4) & kLow24,
   };
   if (kind == NextHeader::kSmallResponseWithData) {
@@ -80,16 +80,15 @@ SesResponse ParseResponse(NextHeader kind, Bytes bytes) {
 
 MaybeDrop ParseAtomic(Bytes bytes, ParsedSes& out) {
   if (bytes.size() < kAtomicBytes) return Drop::kTruncatedSes;
-  AtomicExtension atomic{.operation = bytes[0], .datatype = bytes[1], .control = bytes[2]};
-  const bool two_operands =
-      atomic.operation >= kFirstTwoOperandAtomic && atomic.operation <= kLastTwoOperandAtomic;
-  if (two_operands) {
-    if (bytes.size() < kTwoOperandAtomicBytes) return Drop::kTruncatedSes;
+  AtomicExtension atomic{static_cast<AtomicOp>(bytes[0]), static_cast<AtomicType>(bytes[1]),
+                         bytes[2]};
+  if (bytes.size() < atomic.bytes()) return Drop::kTruncatedSes;
+  if (HasTwoOperands(atomic.operation)) {
     std::copy_n(&bytes[4], atomic.compare.size(), atomic.compare.begin());
     std::copy_n(&bytes[20], atomic.swap.size(), atomic.swap.begin());
   }
   out.extension = atomic;
-  out.bytes += two_operands ? kTwoOperandAtomicBytes : kAtomicBytes;
+  out.bytes += atomic.bytes();
   return std::nullopt;
 }
 
@@ -161,12 +160,33 @@ size_t WriteSes(const SesRequest& request, MutableBytes out) {
 }
 
 size_t WriteSes(const SesResponse& response, MutableBytes out) {
-  out[0] = response.list << 6 | response.opcode;
-  out[1] = response.version << 6 | response.return_code;
+  out[0] = response.list << 6 | static_cast<uint8_t>(response.opcode);
+  out[1] = response.version << 6 | static_cast<uint8_t>(response.return_code);
   StoreBe<uint16_t>(out, 2, response.message_id);
-  StoreBe<uint32_t>(out, 4, response.ri_generation << 24 | response.job_id);
-  StoreBe<uint32_t>(out, 8, response.modified_length);
-  return kBytesOfKind[static_cast<size_t>(NextHeader::kResponse)];
+  const NextHeader form = FormOf(response);
+  if (form == NextHeader::kResponse) {
+    StoreBe<uint32_t>(out, 4, response.ri_generation << 24 | response.job_id);
+    StoreBe<uint32_t>(out, 8, response.modified_length);
+  } else {
+    StoreBe<uint32_t>(out, 4, response.job_id);
+    StoreBe<uint16_t>(out, 8, response.read_request_message_id);
+    StoreBe<uint16_t>(out, 10, response.payload_length);
+    StoreBe<uint32_t>(out, 12, response.modified_length);
+    StoreBe<uint32_t>(out, 16, response.message_offset);
+  }
+  return kBytesOfKind[static_cast<size_t>(form)];
+}
+
+size_t WriteSes(const AtomicExtension& atomic, MutableBytes out) {
+  out[0] = static_cast<uint8_t>(atomic.operation);
+  out[1] = static_cast<uint8_t>(atomic.datatype);
+  out[2] = atomic.control;
+  out[3] = 0;
+  if (HasTwoOperands(atomic.operation)) {
+    std::copy(atomic.compare.begin(), atomic.compare.end(), &out[4]);
+    std::copy(atomic.swap.begin(), atomic.swap.end(), &out[20]);
+  }
+  return atomic.bytes();
 }
 
 }  // namespace weft

@@ -8,19 +8,27 @@
 
 namespace weft {
 
-inline constexpr size_t kStandardRequestBytes = 44;
+inline constexpr size_t kStandardRequestBytes = 44, kResponseWithDataBytes = 20;
+inline constexpr size_t kAtomicBytes = 4, kTwoOperandAtomicBytes = 36;
 
-// The opcodes that Weft sends or that change a header's layout; any value may arrive.
+// Any value of these enumerations may arrive.
 enum class Opcode : uint8_t {
+  kNoOp = 0x0,
   kWrite = 0x1,
   kRead = 0x2,
   kAtomic = 0x3,
   kFetchingAtomic = 0x4,
+  kSend = 0x5,
   kRendezvousSend = 0x6,
+  kDatagramSend = 0x7,
   kDeferrableSend = 0x8,
+  kTaggedSend = 0x9,
   kRendezvousTaggedSend = 0xa,
+  kDeferrableTaggedSend = 0xb,
+  kReadyToRestart = 0xc,
   kTaggedSendAtomic = 0xd,
   kTaggedSendFetchingAtomic = 0xe,
+  kMessageError = 0xf,
 };
 
 // The standard, medium and small forms. Fields that a form lacks are 0.
@@ -48,14 +56,38 @@ struct SesRequest {
   bool operator==(const SesRequest&) const = default;
 };
 
-inline constexpr uint8_t kReturnOk = 0x01;
+enum class ResponseOpcode : uint8_t { kDefault = 0, kResponse = 1, kWithData = 2, kNone = 3 };
+
+// Those that Weft sends or treats specially.
+enum class ReturnCode : uint8_t {
+  kNull = 0x00,
+  kOk = 0x01,
+  kNoMatch = 0x05,
+  kUnsupportedOp = 0x06,
+  kUnsupportedSize = 0x07,
+  kAtomicUnsupportedOp = 0x0f,
+  kAtomicUnsupportedType = 0x10,
+  kAtomicUnsupportedSize = 0x11,
+  kAtomicUnaligned = 0x12,
+  kPermissionViolation = 0x17,
+  kOpViolation = 0x18,
+  kBadIndex = 0x19,
+  kBadPid = 0x1a,
+  kBadJobId = 0x1b,
+  kBadKey = 0x1c,
+  kBadAddress = 0x1d,
+  kCancelled = 0x1e,
+  kInitiatorError = 0x23,
+};
+
+inline constexpr uint8_t kExpectedList = 0, kOverflowList = 1;
 
 // The plain form and both forms with data. Fields that a form lacks are 0.
 struct SesResponse {
   uint8_t list = 0;
-  uint8_t opcode = 0;
+  ResponseOpcode opcode{};
   uint8_t version = 0;
-  uint8_t return_code = 0;
+  ReturnCode return_code{};
   uint16_t message_id = 0;
   uint8_t ri_generation = 0;
   uint32_t job_id = 0;
@@ -64,15 +96,60 @@ struct SesResponse {
   uint16_t payload_length = 0;
   uint32_t message_offset = 0;
   uint32_t original_request_psn = 0;
+
+  bool ok() const { return return_code == ReturnCode::kOk || return_code == ReturnCode::kNull; }
   bool operator==(const SesResponse&) const = default;
 };
 
+enum class AtomicOp : uint8_t {
+  kMin,
+  kMax,
+  kSum,
+  kDiff,
+  kProd,
+  kLogicalOr,
+  kLogicalAnd,
+  kBitOr,
+  kBitAnd,
+  kLogicalXor,
+  kBitXor,
+  kRead,
+  kWrite,
+  kSwapIfEqual,
+  kSwapIfUnequal,
+  kSwapIfAtMost,
+  kSwapIfLess,
+  kSwapIfAtLeast,
+  kSwapIfGreater,
+  kMaskedSwap,
+};
+
+constexpr bool HasTwoOperands(AtomicOp op) {
+  return op >= AtomicOp::kSwapIfEqual && op <= AtomicOp::kMaskedSwap;
+}
+
+// Those that Weft implements.
+enum class AtomicType : uint8_t {
+  kInt8,
+  kUint8,
+  kInt16,
+  kUint16,
+  kInt32,
+  kUint32,
+  kInt64,
+  kUint64,
+  kFloat32 = 0x0a,
+  kFloat64 = 0x0b,
+};
+
 struct AtomicExtension {
-  uint8_t operation = 0;
-  uint8_t datatype = 0;
+  AtomicOp operation{};
+  AtomicType datatype{};
   uint8_t control = 0;
   std::array<uint8_t, 16> compare{};  // Only in two-operand atomics, like `swap`.
   std::array<uint8_t, 16> swap{};
+
+  size_t bytes() const { return HasTwoOperands(operation) ? kTwoOperandAtomicBytes : kAtomicBytes; }
   bool operator==(const AtomicExtension&) const = default;
 };
 
@@ -94,13 +171,20 @@ struct ParsedSes {
 
 MaybeDrop ParseSes(NextHeader kind, Bytes bytes, ParsedSes& out);
 
-// Each returns the header's size. A request goes out in the standard form, a response in the plain.
+// The form that WriteSes gives a response.
+constexpr NextHeader FormOf(const SesResponse& response) {
+  return response.opcode == ResponseOpcode::kWithData ? NextHeader::kResponseWithData
+                                                      : NextHeader::kResponse;
+}
+
+// Each returns the header's size. A request goes out in the standard form.
 size_t WriteSes(const SesRequest& request, MutableBytes out);
 size_t WriteSes(const SesResponse& response, MutableBytes out);
+size_t WriteSes(const AtomicExtension& atomic, MutableBytes out);
 
 // The response that a target need not store, because it follows from the request.
 inline SesResponse DefaultResponse(const SesRequest& request) {
-  return {.return_code = kReturnOk,
+  return {.return_code = ReturnCode::kOk,
           .message_id = request.message_id,
           .ri_generation = request.ri_generation,
           .job_id = request.job_id,

@@ -1,6 +1,7 @@
 // How large UET packets are.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "proto/envelope.h"
@@ -20,6 +21,10 @@ inline constexpr size_t kRunBytes = 7 * kMaxPayloadBytes;
 // Where the payload starts in a frame that carries a standard request.
 inline constexpr size_t kPayloadOffset = kEnvelopeBytes + kPdsRequestBytes + kStandardRequestBytes;
 
+// The longest headers of all: a request with CC and a two-operand atomic.
+inline constexpr size_t kMaxHeadBytes =
+    kPayloadOffset + kCreditTargetBytes + kTwoOperandAtomicBytes;
+
 constexpr size_t FrameBytes(size_t payload_bytes) {
   return kPayloadOffset + payload_bytes + kCrcBytes;
 }
@@ -32,6 +37,12 @@ constexpr size_t PayloadFitting(size_t mtu) {
   }
   return best;
 }
+
+inline constexpr size_t kSmallestMtu = FrameBytes(kPayloadSizes[0]) - kEthernetBytes;
+inline constexpr size_t kLargestMtu = 9000;
+
+// How long a frame keeps a cable busy: with padding, the FCS, the preamble and the gap.
+constexpr size_t WireBytes(size_t frame_bytes) { return std::max<size_t>(frame_bytes, 60) + 24; }
 
 // What congestion control charges for a datagram: its UDP length plus 40.
 constexpr size_t NominalBytes(size_t datagram_bytes) { return datagram_bytes + kUdpBytes + 40; }

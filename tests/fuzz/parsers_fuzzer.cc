@@ -14,7 +14,8 @@ void FuzzHeaders(Bytes bytes) {
   if (ParsePds(bytes, pds) || ParseSes(pds.next, bytes.subspan(pds.bytes), ses)) return;
   if (pds.bytes + ses.bytes > bytes.size()) std::abort();
   // What we write of a header reads back the same, once the state we cannot write is left out.
-  if (auto* ack = std::get_if<PdsAck>(&pds.header); ack != nullptr && ack->cc && !ack->cc->nscc) {
+  if (auto* ack = std::get_if<PdsAck>(&pds.header);
+      ack != nullptr && ack->cc && !ack->cc->nscc && !ack->cc->credit) {
     ack->cc.reset();
   }
   std::array<uint8_t, 64> written{};

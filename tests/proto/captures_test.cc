@@ -56,8 +56,8 @@ const SesRequest kRead{.opcode = Opcode::kRead,
                        .header_data = 0xaabbddddeeff0011,
                        .request_length = 0x99887766};
 const SesResponse kResponse{.list = 3,
-                            .opcode = 1,
-                            .return_code = 9,
+                            .opcode = ResponseOpcode::kResponse,
+                            .return_code = ReturnCode{9},
                             .message_id = 0x1234,
                             .ri_generation = 0x99,
                             .job_id = 0x654321,
@@ -124,17 +124,17 @@ TEST(Captures, SesHeaders) {
             std::tuple(Opcode::kWrite, 0x345, 0x77665544));
   EXPECT_EQ(std::pair(request(3).opcode, request(3).buffer_offset),
             std::pair(Opcode::kDeferrableSend, 0x8765432112345678));
-  EXPECT_EQ(atomic(4), (AtomicExtension{0x0a, 0x0c, 0xc7}));
+  EXPECT_EQ(atomic(4), (AtomicExtension{AtomicOp{0x0a}, AtomicType{0x0c}, 0xc7}));
   EXPECT_EQ(std::tuple(request(5).request_length, request(5).buffer_offset, request(5).initiator,
                        request(5).match_bits),
             std::tuple(0x1234, 0x9876543298765432, 0x87654321, 0xccbbddeeff009988));
-  EXPECT_EQ(atomic(6).operation, 0x11);
+  EXPECT_EQ(atomic(6).operation, AtomicOp{0x11});
   EXPECT_EQ(LoadBe<uint64_t>(atomic(6).compare, 8), 0x2345678923456789);
   EXPECT_EQ(LoadBe<uint64_t>(atomic(6).swap, 0), 0x0123456789abcdef);
   EXPECT_EQ(std::pair(request(7).request_length, request(7).buffer_offset),
             std::pair(0x1234U, 0x9876543298765432));
   EXPECT_EQ(atomic(8), atomic(6));
-  EXPECT_EQ(std::get<SesResponse>(frames[9].ses.header).opcode, 2);
+  EXPECT_EQ(std::get<SesResponse>(frames[9].ses.header).opcode, ResponseOpcode::kWithData);
   const auto data = std::get<SesResponse>(frames[10].ses.header);
   EXPECT_EQ(std::tuple(data.message_id, data.read_request_message_id, data.payload_length,
                        data.modified_length, data.message_offset),
