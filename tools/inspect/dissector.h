@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "proto/fault.h"
+#include "tools/inspect/datagram.h"
+
+namespace weft {
+
+struct TssHeader {
+  bool association_number = false;
+  uint32_t sdi = 0;
+  std::optional<uint32_t> ssi;
+  uint16_t epoch = 0;
+  uint64_t counter = 0;
+};
+
+// Follows a SYNC_WRITE or SYNC_ATOMIC request.
+struct SyncExtension {
+  uint16_t group = 0;
+  uint16_t count = 0;
+};
+
+enum class CrcVerdict : uint8_t { kGood, kBad, kUnknown, kAbsent };
+
+// As much as could be read of one packet. A header is set only if all of it was there.
+struct Dissection {
+  std::optional<TssHeader> tss;
+  std::optional<ParsedPds> pds;
+  std::optional<ParsedSes> ses;
+  std::optional<SyncExtension> sync;
+  std::optional<ChunkHeader> chunk;
+  std::optional<Fault> fault;
+  std::optional<size_t> payload_bytes;  // After TSS, all that is encrypted.
+  CrcVerdict crc = CrcVerdict::kAbsent;
+  MaybeDrop malformed;
+};
+
+// Takes the packets of one capture, in order. No header says whether a CRC follows, but a fabric
+// has it on all packets or on none, so the packets that settle the matter speak for later ones.
+class Dissector {
+ public:
+  enum class Trailers : uint8_t { kUndecided, kCrc, kNone };
+
+  explicit Dissector(Trailers trailers) : trailers_(trailers) {}
+
+  Dissection Dissect(const Datagram& datagram);
+
+ private:
+  CrcVerdict JudgeCrc(const Datagram& datagram);
+
+  Trailers trailers_;
+};
+
+}  // namespace weft
