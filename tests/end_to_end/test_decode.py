@@ -188,6 +188,9 @@ def test_malformed_packets_give_their_reason(check):
         (frame("5d00" + "00" * 14), {"malformed": "unknown_pds_type", "pds.type": "CONTROL"}),
         (frame("3380 0000"), {"malformed": "unknown_next_header", "pds.next_hdr": 7}),
         (GOOD[:-10], {"malformed": "truncated_frame", "pds.psn": 0x100000}),
+        (frame(WORKED, protocol=253, version=6)[:-1], {"malformed": "truncated_frame"}),
+        (frame(samples.standard("0303")), {"malformed": "truncated_ses", "ses.opcode": "ATOMIC"}),
+        (frame(""), {"malformed": "truncated_pds", "pds.type": None}),
         (GOOD, WORKED_FIELDS),
     ])
 

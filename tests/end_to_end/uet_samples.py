@@ -112,7 +112,7 @@ HEADERS = [
     (f"{SMALL} 0403 0020 {ADDRESS} {OFFSET} 13090000 {KEY}{OFFSET} {OFFSET}{KEY}",
      fields("atomic", operation="MSWAP", datatype="UINT128",
             compare=0x1122334455667788FEDCBA9876543211, swap=0xFEDCBA98765432111122334455667788)),
-    (standard("0a03") + f"00001000 55 123 456 {OFFSET} {KEY}".replace(" ", ""),
+    (standard("0a03") + f"00001000 55 123456 {OFFSET} {KEY}",
      fields("rendezvous", eager_length=0x1000, ri_generation=0x55, pid_on_fep=0x123,
             resource_index=0x456, read_offset=0xFEDCBA9876543211, read_key=0x1122334455667788)),
     (standard("1003") + "0102 0304", fields("sync", group=0x102, count=0x304)),

@@ -66,12 +66,11 @@ MaybeDrop ReadHeaders(Extent rest, Dissection& out) {
   out.pds = pds;
   rest = rest.After(pds.bytes);
 
-  ParsedSes ses;
-  if (const MaybeDrop drop = ParseSes(pds.next, rest.bytes, ses)) return drop;
-  out.ses = ses;
-  rest = rest.After(ses.bytes);
+  // This keeps a request whose extension is cut short.
+  if (const MaybeDrop drop = ParseSes(pds.next, rest.bytes, out.ses)) return drop;
+  rest = rest.After(out.ses.bytes);
 
-  if (const auto* request = std::get_if<SesRequest>(&ses.header)) {
+  if (const auto* request = std::get_if<SesRequest>(&out.ses.header)) {
     if (request->opcode == kSyncWrite || request->opcode == kSyncAtomic) {
       if (rest.bytes.size() < kSyncBytes) return Drop::kTruncatedSes;
       out.sync = {LoadBe<uint16_t>(rest.bytes, 0), LoadBe<uint16_t>(rest.bytes, 2)};
@@ -116,6 +115,7 @@ Dissection Dissector::Dissect(const Datagram& datagram) {
   const bool lost_its_end = datagram.trimmed() || datagram.malformed;
   Extent packet{datagram.bytes, datagram.wire_bytes};
   if (out.crc != CrcVerdict::kAbsent && !lost_its_end) packet = packet.Before(kCrcBytes);
+  out.bytes = packet.bytes;
 
   const MaybeDrop drop =
       IsEncrypted(packet.bytes) ? ReadTss(packet, out) : ReadHeaders(packet, out);

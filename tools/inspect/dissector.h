@@ -25,9 +25,10 @@ enum class CrcVerdict : uint8_t { kGood, kBad, kUnknown, kAbsent };
 
 // As much as could be read of one packet. A header is set only if all of it was there.
 struct Dissection {
+  Bytes bytes;  // Borrowed from the frame: what was captured, up to the CRC.
   std::optional<TssHeader> tss;
   std::optional<ParsedPds> pds;
-  std::optional<ParsedSes> ses;
+  ParsedSes ses;
   std::optional<SyncExtension> sync;
   std::optional<ChunkHeader> chunk;
   std::optional<Fault> fault;

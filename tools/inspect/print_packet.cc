@@ -92,13 +92,13 @@ void PrintFault(const Fault& fault, FieldWriter& out) {
   out.EndHeader();
 }
 
-void PrintUetHeaders(Bytes bytes, const Dissection& packet, FieldWriter& out) {
+void PrintUetHeaders(const Dissection& packet, FieldWriter& out) {
   if (packet.tss) {
     PrintTss(*packet.tss, out);
-  } else if (!bytes.empty()) {
-    PrintPds(bytes, packet.pds, out);
+  } else if (!packet.bytes.empty()) {
+    PrintPds(packet.bytes, packet.pds, out);
   }
-  if (packet.pds && packet.ses) PrintSes(packet.pds->next, *packet.ses, out);
+  if (packet.pds) PrintSes(packet.pds->next, packet.ses, out);
   if (packet.sync) PrintSync(*packet.sync, out);
   if (packet.chunk) PrintChunk(*packet.chunk, out);
   if (packet.fault) PrintFault(*packet.fault, out);
@@ -113,7 +113,7 @@ void PrintPacket(uint64_t number, const CapturedFrame& frame, const Datagram& da
            kBare);
   out.Number("frame_bytes", static_cast<int64_t>(frame.wire_bytes));
   PrintEncapsulation(datagram, out);
-  PrintUetHeaders(datagram.bytes, packet, out);
+  PrintUetHeaders(packet, out);
   if (packet.payload_bytes) {
     out.Number("payload_bytes", static_cast<int64_t>(*packet.payload_bytes),
                NamedIf(*packet.payload_bytes != 0));

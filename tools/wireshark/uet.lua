@@ -606,8 +606,11 @@ local function read_tss(packet)
   local has_ssi = packet.tvb(packet.offset, 1):bitfield(5, 1) == 1
   local tsc = has_ssi and 64 or 32
   local h = take_header(packet, "tss", has_ssi and 16 or 12)
+  if not h then
+    take_header(packet, "pds", 1):field("type", 0, 5, BARE)
+    return "truncated_pds"
+  end
   table.insert(packet.info, "TSS")
-  if not h then return "truncated_pds" end
   h:field("an", 7, 1, NAMED)
   h:field("sdi", 8, 24, NAMED)
   if has_ssi then h:field("ssi", 32, 32, NAMED) end
@@ -622,7 +625,9 @@ end
 ---- The headers round UET ----
 
 local outer = {}
-for _, name in ipairs({ "ip.src", "ip.dsfield", "ipv6.src", "ipv6.tclass", "udp.length" }) do
+for _, name in ipairs({
+  "ip.src", "ip.dsfield", "ip.len", "ipv6.src", "ipv6.tclass", "ipv6.plen", "udp.length",
+}) do
   outer[name] = Field.new(name)
 end
 
@@ -630,6 +635,12 @@ end
 local function innermost(name)
   local found = { outer[name]() }
   return found[#found]
+end
+
+-- Where in the frame the IP header says that its packet ends.
+local function end_of_ip(source, is_v6)
+  if is_v6 then return source.offset + 32 + innermost("ipv6.plen").value end
+  return source.offset - 12 + innermost("ip.len").value
 end
 
 local function read_envelope(tvb, pinfo, has_udp)
@@ -646,6 +657,9 @@ local function read_envelope(tvb, pinfo, has_udp)
   if pinfo.fragmented or tvb:offset() <= source.offset then
     envelope.flaw = "fragment"
     return envelope
+  end
+  if end_of_ip(source, is_v6) > source.source:reported_len() then
+    envelope.flaw = "truncated_frame"
   end
   envelope.covered = source.source:raw(source.offset, tvb:offset() - source.offset)
   if has_udp then
