@@ -8,3 +8,16 @@ fabric = declare_dependency(
   ),
   dependencies: fabric_deps,
 )
+
+lab_model_deps = [base, dependency('yaml-cpp')]
+lab_model = declare_dependency(
+  link_with: static_library(
+    'lab_model',
+    ['lab_file.cc', 'lab_graph.cc', 'lab_limits.cc', 'lab_links.cc', 'lab_shape.cc',
+     'lab_writer.cc', 'quantities.cc', 'shapes.cc', 'user_input.cc', 'yaml_tree.cc',
+     '../../tools/sim/traffic_file.cc', '../../tools/sim/traffic_line.cc'],
+    dependencies: lab_model_deps,
+    kwargs: control_layer,
+  ),
+  dependencies: lab_model_deps,
+)

@@ -32,7 +32,6 @@ void FuzzAll(Bytes bytes) {
   if (const Parsed<Fault> fault = ParseFault(bytes)) DescribeMismatch(*fault);
   const std::string text(bytes.begin(), bytes.end());
   ParseSize(text).IgnoreError();
-  ParseLoss(text).IgnoreError();
   ParseDeadline(text).IgnoreError();
 }
 

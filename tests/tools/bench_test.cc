@@ -21,12 +21,6 @@ TEST(Values, SizesAsPeopleTypeThem) {
     EXPECT_FALSE(ParseSize(text).ok()) << text;
 }
 
-TEST(Values, LossNeedsItsPercentSignFromOneUp) {
-  for (const char* text : {"1%", "1 %", "0.01"}) EXPECT_DOUBLE_EQ(ParseLoss(text).value(), 0.01);
-  for (const char* text : {"1", "10", "100%", "-1%", "%", "nan"})
-    EXPECT_FALSE(ParseLoss(text).ok()) << text;
-}
-
 TEST(Values, SweepsEndAndAreBounded) {
   EXPECT_THAT(SizeSweep(0, 9, 1, 3).value(), ElementsAre(0, 1, 3, 9));
   EXPECT_THAT(SizeSweep(8, 30, 10, 1).value(), ElementsAre(8, 18, 28));

@@ -1,5 +1,6 @@
 #include "tools/cli/flags.h"
 
+#include "control/fabric/quantities.h"
 #include "dataplane/endpoint/settings.h"
 #include "proto/chunk.h"
 #include "proto/sizes.h"
@@ -40,7 +41,7 @@ void AddLabFlags(CLI::App& app, LabOptions& lab) {
       "");
   for (CLI::Option* flag :
        {AddParsed(app, "--link", lab.link, ParseLink, "shm", "shm, udp or veth"),
-        AddParsed(app, "--loss", lab.loss, ParseLoss, "0%", "Frames lost on each link, each way"),
+        AddParsed(app, "--loss", lab.loss, ParseShare, "0%", "Frames lost on each link, each way"),
         AddMtu(app, lab.mtu),
         AddNumber(app, "--seed", lab.seed, 0, INT64_MAX, "Seeds the loss; 0 is a random seed"),
         AddNumber(app, "--start-psn", lab.start_psn, 0, UINT32_MAX,

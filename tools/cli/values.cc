@@ -1,12 +1,12 @@
 #include "tools/cli/values.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
 #include <cmath>
 
+#include "control/fabric/user_input.h"
 #include "tools/bench/report.h"
 
 namespace weft {
@@ -14,10 +14,6 @@ namespace {
 
 constexpr size_t kMostSizes = 100'000;
 constexpr double kLargestSize = 0x1p48;
-
-std::string Plain(const std::string& text) {
-  return absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
-}
 
 template <typename Info, size_t kSize, typename Alias>
 absl::StatusOr<std::vector<decltype(Info::id)>> Choose(const std::string& text, const char* what,
@@ -52,18 +48,6 @@ absl::StatusOr<uint64_t> ParseSize(const std::string& text) {
   }
   return absl::InvalidArgumentError(
       absl::StrCat("\"", text, "\" is not a size; write one such as 8, 64K, 1.5M or 1G"));
-}
-
-absl::StatusOr<double> ParseLoss(const std::string& text) {
-  absl::string_view rest = absl::StripAsciiWhitespace(text);
-  const bool percent = absl::ConsumeSuffix(&rest, "%");
-  double number = 0;
-  if (absl::SimpleAtod(rest, &number)) {
-    if (percent) number /= 100;
-    if (number >= 0 && number < 1) return number;
-  }
-  return absl::InvalidArgumentError(absl::StrCat(
-      "\"", text, "\" is not a loss below 100%; write one such as 1% or, as a share, 0.01"));
 }
 
 absl::StatusOr<std::vector<DataType>> ParseTypes(const std::string& text) {

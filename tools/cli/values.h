@@ -13,9 +13,6 @@ namespace weft {
 // "64", "1.5K", "64M", "2 GiB": powers of 1024, in either case.
 absl::StatusOr<uint64_t> ParseSize(const std::string& text);
 
-// "1%", "0.5 %", or a share below 1 such as "0.01".
-absl::StatusOr<double> ParseLoss(const std::string& text);
-
 // nccl-tests' names, Weft's own, or "all".
 absl::StatusOr<std::vector<DataType>> ParseTypes(const std::string& text);
 absl::StatusOr<std::vector<ReduceOp>> ParseOps(const std::string& text);
