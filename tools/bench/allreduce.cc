@@ -122,7 +122,7 @@ absl::Status RunAllReduce(const AllReduceOptions& options, const fs::path& direc
   }
   WEFT_ASSIGN_OR_RETURN(const std::unique_ptr<Lab> lab, Lab::Start(options.lab, directory));
   WEFT_ASSIGN_OR_RETURN(Team weft, StartWeft(*lab, options.lab.ranks, directory));
-  Report report{options, weft.algorithm()};
+  Report report{.options = options, .algorithm = weft.algorithm(), .topology = lab->topology()};
   std::vector<Team> peers;
   if (options.peers) {
     WEFT_ASSIGN_OR_RETURN(peers, StartPeers(options.lab.ranks, directory, report.notes));

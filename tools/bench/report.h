@@ -34,6 +34,7 @@ struct Report {
   std::map<std::string, std::string> peer_algorithms;
   std::vector<std::string> notes;
   std::vector<Row> rows;
+  const Topology* topology = nullptr;  // Null on a joined fabric.
 
   // nccl-tests' factor for all-reduce, which stays the same when a switch reduces.
   double BusFactor() const { return 2.0 * (options.lab.ranks - 1) / options.lab.ranks; }

@@ -4,6 +4,7 @@
 
 #include "build_config.h"
 #include "tools/bench/report.h"
+#include "tools/lab/description.h"
 
 namespace weft::bench {
 namespace {
@@ -32,10 +33,10 @@ std::string Half(const Report& report, const Trial& trial, const Measurement& ha
   return text;
 }
 
-std::string DescribeFabric(const LabOptions& lab) {
-  if (lab.controller) return "the fabric of WEFT_CONTROLLER";
-  return StrFormat("a lab on this machine: link %s, MTU %d, loss %g%%, CRC-32C",
-                   kLinkNames[static_cast<size_t>(lab.link)], lab.mtu, lab.loss * 100);
+std::string DescribeFabric(const Report& report) {
+  if (report.topology == nullptr) return "the fabric of WEFT_CONTROLLER";
+  return StrFormat("a lab on this machine: %s, CRC-32C",
+                   DescribeLab(*report.topology, report.options.lab.link));
 }
 
 void PrintSummaries(const Report& report, std::ostream& out) {
@@ -66,7 +67,7 @@ void PrintSummaries(const Report& report, std::ostream& out) {
 void PrintHeader(const Report& report, std::ostream& out) {
   const AllReduceOptions& options = report.options;
   out << StrFormat("# weft %s: all-reduce on %d ranks, %s\n", WEFT_VERSION, options.lab.ranks,
-                   DescribeFabric(options.lab))
+                   DescribeFabric(report))
       << StrFormat("# algorithm: %s; iters: %d, warmup iters: %d, agg iters: %d, validation: %d\n",
                    report.algorithm, options.iterations, options.warmups,
                    options.calls_per_iteration, options.checks);

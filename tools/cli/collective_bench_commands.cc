@@ -47,7 +47,7 @@ class AllReduceCommand {
     AddLabFlags(app, options_.lab);
     for (CLI::Option* flag :
          {AddNumber(app, "-g,--ngpus", one_, 1, 1, "A rank has one buffer"),
-          AddNumber(app, "-t,--nthreads", one_, 1, 1, "A rank has one thread"),
+          AddNumber(app, kThreadsFlag, one_, 1, 1, "A rank has one thread; also -t 1"),
           AddNumber(app, "-z,--blocking", unused_, 0, 2, "Calls always block"),
           AddNumber(app, "-r,--root", unused_, 0, kMaxFanIn - 1, "All-reduce has no root")}) {
       flag->group("Accepted, so that nccl-tests' command lines work");

@@ -45,8 +45,17 @@ CLI::Option* AddNumber(CLI::App& app, const std::string& names, Number& target, 
   return option;
 }
 
+// For nccl-tests -t is a number of threads. A command that has this flag too takes `-t 1` as that.
+inline constexpr const char* kThreadsFlag = "--nthreads";
+
 CLI::Option* AddMtu(CLI::App& app, size_t& mtu);
-// The flags that pick or shape the fabric of a job.
+// The flags that ResolveTopology reads: -t, --rate, --delay, --loss, --paths, --congestion, --mtu.
+// -t also sets `lab.ranks`, unless a flag that is added later does.
+std::vector<CLI::Option*> AddTopologyFlags(CLI::App& app, LabOptions& lab);
+// How real processes carry that topology: --link, --seed and --start-psn.
+std::vector<CLI::Option*> AddDaemonFlags(CLI::App& app, LabOptions& lab);
+void AddBusyPoll(CLI::App& app, LabOptions& lab);
+// All the flags that pick or shape the fabric of a job.
 void AddLabFlags(CLI::App& app, LabOptions& lab);
 std::optional<std::string> ControllerFromEnvironment();
 

@@ -17,6 +17,7 @@
 #include "dataplane/base/daemon.h"
 #include "dataplane/base/os.h"
 #include "dataplane/base/time.h"
+#include "tools/lab/lab_directory.h"
 
 namespace weft {
 namespace {
@@ -132,9 +133,8 @@ int Keep(const fs::path& directory, const sigset_t& signals, const std::function
 }  // namespace
 
 int RunKept(const std::function<int(const fs::path& directory)>& body) {
-  const char* base = std::getenv("TMPDIR");
-  const fs::path directory = fs::absolute(base != nullptr && *base != '\0' ? base : "/tmp") /
-                             absl::StrCat("weft-", absl::Hex(RandomSeed() >> 16));
+  const fs::path directory =
+      TemporaryDirectory() / absl::StrCat("weft-", absl::Hex(RandomSeed() >> 16));
   sigset_t signals = StopSignals();
   sigaddset(&signals, SIGCHLD);
   // Such as the `tee` of `weft run ... > >(tee log)`.

@@ -6,8 +6,11 @@
 
 #include <csignal>
 
+#include "control/fabric/lab_file.h"
 #include "dataplane/base/cpus.h"
 #include "dataplane/base/status.h"
+#include "tools/lab/host_networks.h"
+#include "tools/lab/lab_directory.h"
 
 namespace weft {
 namespace {
@@ -28,37 +31,41 @@ IpAddress LoopbackSwitchAddress() {
 
 absl::StatusOr<std::unique_ptr<Lab>> Lab::Start(const LabOptions& options,
                                                 const std::filesystem::path& directory) {
-  if ((directory / "controller").string().size() >= sizeof(sockaddr_un::sun_path)) {
+  if ((directory / kControllerSocket).string().size() >= sizeof(sockaddr_un::sun_path)) {
     return absl::InvalidArgumentError("TMPDIR is too long for a socket's path; set a shorter one");
   }
   std::unique_ptr<Lab> lab(new Lab(options));
   if (options.controller) {
     lab->controller_ = *options.controller;
     lab->group_ = directory.filename();  // Other jobs share the fabric.
+    WEFT_ASSIGN_OR_RETURN(lab->veth_.hosts, BorrowHostNetworks(DirectoryOf(lab->controller_)));
   } else {
     lab->group_ = "world";
-    WEFT_RETURN_IF_ERROR(lab->StartDaemons(directory));
+    WEFT_ASSIGN_OR_RETURN(Topology topology, ResolveTopology(options));
+    WEFT_RETURN_IF_ERROR(lab->StartDaemons(topology, directory));
+    lab->topology_ = std::move(topology);
   }
   WEFT_ASSIGN_OR_RETURN(lab->operator_link_, OperatorLink::To(lab->controller_));
   return lab;
 }
 
-absl::Status Lab::StartDaemons(const std::filesystem::path& directory) {
-  const std::string socket = directory / "controller";
-  controller_ = "unix:" + socket;
-  Command controller{.argv = {"--socket=" + socket}};
+absl::Status Lab::StartDaemons(const Topology& topology, const std::filesystem::path& directory) {
+  WEFT_RETURN_IF_ERROR(WriteFile(directory / kTopologyFile, ToYaml(topology)));
+  const size_t mtu = topology.mtu.value_or(kMostMtu);
+  controller_ = ControllerIn(directory);
+  Command controller{.argv = {"--socket=" + (directory / kControllerSocket).string()}};
   if (options_.start_psn)
     controller.argv.push_back(absl::StrCat("--start_psn=", *options_.start_psn));
 
   // DPDK makes its run-time directory even when it puts nothing there.
   Command data{
-      .argv = {"--controller=" + controller_, absl::StrCat("--mtu=", options_.mtu),
+      .argv = {"--controller=" + controller_, absl::StrCat("--mtu=", mtu),
                absl::StrCat("--loss=", options_.loss), absl::StrCat("--seed=", options_.seed),
                absl::StrCat("--busy_poll=", static_cast<int>(options_.busy_poll))},
       .environment = {{"RUNTIME_DIRECTORY", directory}}};
   if (options_.link == LinkKind::kVeth) {
-    const int hosts = options_.one_host ? 1 : std::min(options_.ranks, VethNetwork::kMostHosts);
-    WEFT_ASSIGN_OR_RETURN(veth_, VethNetwork::Create(hosts, options_.mtu, directory));
+    WEFT_ASSIGN_OR_RETURN(veth_,
+                          VethNetwork::Create(static_cast<int>(topology.hosts), mtu, directory));
     data.argv.push_back("--address=" + VethNetwork::kSwitchAddress.ToString());
     data.argv.push_back("--interfaces=" + absl::StrJoin(veth_.switch_interfaces, ","));
     data.network_capabilities = true;
@@ -67,7 +74,7 @@ absl::Status Lab::StartDaemons(const std::filesystem::path& directory) {
     data.argv.push_back(absl::StrCat("--member_addresses=", kLoopbackMembers));
   }
   if (options_.link == LinkKind::kShm) {
-    data.argv.push_back("--shm_socket=" + (directory / "links").string());
+    data.argv.push_back("--shm_socket=" + (directory / kLinksSocket).string());
   }
   if (!options_.one_host) {
     placement_ = Placement::Of(AllowedCpus(), options_.ranks,
@@ -93,8 +100,10 @@ absl::Status Lab::StartDaemon(const std::string& name, Command command) {
 
 Lab::~Lab() {
   for (; !daemons_.empty(); daemons_.pop_back()) {
-    daemons_.back().Signal(SIGTERM);
-    daemons_.back().AwaitEnd(Clock::now() + std::chrono::seconds(2));
+    for (const int signal : {SIGTERM, SIGKILL}) {
+      daemons_.back().Signal(signal);
+      daemons_.back().AwaitEnd(Clock::now() + std::chrono::seconds(2));
+    }
   }
 }
 

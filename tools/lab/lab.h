@@ -3,30 +3,12 @@
 #include <memory>
 
 #include "control/agent/operator_link.h"
-#include "dataplane/base/time.h"
+#include "tools/lab/lab_options.h"
 #include "tools/lab/placement.h"
 #include "tools/lab/process.h"
 #include "tools/lab/veth_network.h"
 
 namespace weft {
-
-enum class LinkKind { kShm, kUdp, kVeth };
-inline constexpr std::array<const char*, 3> kLinkNames = {"shm", "udp", "veth"};
-
-struct LabOptions {
-  int ranks = 4;
-  std::optional<Duration> deadline;
-  bool busy_poll = false;
-  bool one_host = false;  // All ranks will start in the place of rank 0.
-
-  // Set to join this fabric. If not, the rest shape a throw-away one.
-  std::optional<std::string> controller;
-  LinkKind link = LinkKind::kShm;
-  size_t mtu = 9000;
-  double loss = 0;
-  uint64_t seed = 0;
-  std::optional<uint32_t> start_psn;
-};
 
 // The fabric that one job runs on.
 class Lab {
@@ -41,15 +23,21 @@ class Lab {
   // Lets no group wait for this rank to join.
   void ReportExit(int rank, const Process::Exit& exit);
 
-  // Null if the lab has joined a running fabric.
+  // These three are null if the lab has joined a running fabric.
+  const Topology* topology() const { return topology_ ? &*topology_ : nullptr; }
+  const Process* own_controller() const { return daemons_.empty() ? nullptr : &daemons_.front(); }
   const Process* own_switch() const { return daemons_.empty() ? nullptr : &daemons_.back(); }
+
+  // The hosts' network namespaces, on veth.
+  const std::vector<FileDescriptor>& host_networks() const { return veth_.hosts; }
 
  private:
   explicit Lab(LabOptions options) : options_(std::move(options)) {}
-  absl::Status StartDaemons(const std::filesystem::path& directory);
+  absl::Status StartDaemons(const Topology& topology, const std::filesystem::path& directory);
   absl::Status StartDaemon(const std::string& name, Command command);
 
   const LabOptions options_;
+  std::optional<Topology> topology_;
   std::string controller_;
   std::string group_;
   VethNetwork veth_;

@@ -78,6 +78,10 @@ bool PrepareChild(const Command& command, int output) {
 
 }  // namespace
 
+void SignalProcess(const FileDescriptor& process, int signal) {
+  syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0);
+}
+
 absl::StatusOr<Process> Process::Start(const Command& command) {
   const std::vector<std::string> environment = EnvironmentOf(command);
   const std::vector<char*> argv = Pointers(command.argv);
@@ -131,9 +135,7 @@ Process::Exit Process::Wait() const {
                                  : absl::StrCat("was killed by signal ", WTERMSIG(status))};
 }
 
-void Process::Signal(int signal) const {
-  syscall(SYS_pidfd_send_signal, pidfd_.get(), signal, nullptr, 0);
-}
+void Process::Signal(int signal) const { SignalProcess(pidfd_, signal); }
 
 std::optional<std::string> Process::ReadLine() const {
   std::string line;

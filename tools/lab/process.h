@@ -23,6 +23,9 @@ struct Command {
   bool network_capabilities = false;  // Passes on what we may do in a namespace of our own.
 };
 
+// `process` is from WatchProcess, so it cannot have come to mean another.
+void SignalProcess(const FileDescriptor& process, int signal);
+
 // A child process. It is killed if the thread that started it ends.
 class Process {
  public:

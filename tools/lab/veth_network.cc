@@ -1,24 +1,18 @@
 #include "tools/lab/veth_network.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/substitute.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
-#include <fstream>
-
 #include "dataplane/base/status.h"
+#include "tools/lab/lab_directory.h"
 #include "tools/lab/process.h"
 
 namespace weft {
 namespace {
-
-absl::Status WriteFile(const std::filesystem::path& path, const std::string& text) {
-  std::ofstream file(path);
-  if (!(file << text << std::flush)) return SystemError("cannot write " + path.string());
-  return absl::OkStatus();
-}
 
 // The user keeps their own ids, so that their program sees no difference.
 absl::Status EnterUserNamespace() {
@@ -40,6 +34,12 @@ absl::StatusOr<FileDescriptor> EnterNewNetwork() {
   FileDescriptor network(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC));
   if (!network) return SystemError("cannot open a network namespace");
   return network;
+}
+
+std::string MacText(const MacAddress& mac) {
+  return absl::StrJoin(mac, ":", [](std::string* text, uint8_t byte) {
+    absl::StrAppend(text, absl::Hex(byte, absl::kZeroPad2));
+  });
 }
 
 absl::Status RunIp(const std::string& commands, const std::filesystem::path& scratch,
@@ -69,10 +69,11 @@ absl::StatusOr<VethNetwork> VethNetwork::Create(int hosts, size_t mtu,
     const IpAddress address{kSwitchAddress.value + 1 + host};
     // A veth would hand a whole GSO run to the switch as one frame; a cable never does.
     const std::string commands = absl::Substitute(
-        "link add eth0 mtu $0 gso_max_segs 1 type veth peer name $1 mtu $0 netns /proc/self/fd/3\n"
+        "link add eth0 address $3 mtu $0 gso_max_segs 1 "
+        "type veth peer name $1 mtu $0 netns /proc/self/fd/3\n"
         "address add $2/24 dev eth0\n"
         "link set eth0 addrgenmode none\nlink set eth0 up\nlink set lo up\n",
-        mtu, interface, address.ToString());
+        mtu, interface, address.ToString(), MacText(VirtualMac(address)));
     WEFT_RETURN_IF_ERROR(RunIp(commands, scratch, network.hosts[host], switch_network));
     absl::SubstituteAndAppend(&switch_commands, "link set $0 addrgenmode none\nlink set $0 up\n",
                               interface);
