@@ -50,7 +50,7 @@ configure_file(output: 'build_config.h', configuration: build_config)
 
 root = include_directories('.')
 absl = []
-foreach part : ['statusor', 'strings', 'str_format', 'flat_hash_map', 'time']
+foreach part : ['statusor', 'strings', 'str_format', 'flat_hash_map', 'node_hash_set', 'time']
   absl += dependency('absl_' + part)
 endforeach
 threads = dependency('threads')
@@ -73,6 +73,7 @@ control_layer = layer + {'override_options': off_data_path + ['b_lto=false']}
 subdir('proto')
 subdir('dataplane/base')
 subdir('dataplane/transport')
+subdir('dataplane/forwarding')
 subdir('dataplane/port')
 subdir('control/fabric')
 subdir('control/agent')

@@ -26,8 +26,9 @@ MacAddress VirtualMac(IpAddress address) {
 
 std::optional<EndpointAddress> EndpointAddress::Parse(const std::string& ip, uint32_t port) {
   const std::optional<IpAddress> address = IpAddress::Parse(ip);
-  if (!address || port < kUetPort || port >= kUetPort + kEndpointsPerAddress) return std::nullopt;
-  return EndpointAddress{*address, static_cast<uint16_t>(port)};
+  if (!address || port > UINT16_MAX) return std::nullopt;
+  const EndpointAddress endpoint{*address, static_cast<uint16_t>(port)};
+  return endpoint.has_endpoint_port() ? std::optional(endpoint) : std::nullopt;
 }
 
 std::string EndpointAddress::ToString() const { return ip.ToString() + ":" + std::to_string(port); }

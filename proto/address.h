@@ -49,6 +49,9 @@ struct EndpointAddress {
   // Empty unless `ip` is an address and `port` one of the endpoint ports.
   static std::optional<EndpointAddress> Parse(const std::string& ip, uint32_t port);
 
+  bool has_endpoint_port() const {
+    return port >= kUetPort && port < kUetPort + kEndpointsPerAddress;
+  }
   uint16_t first_pdc() const { return (port - kUetPort) * kPdcsPerEndpoint; }
   std::string ToString() const;
   bool operator==(const EndpointAddress&) const = default;

@@ -41,7 +41,7 @@ MaybeDrop ParseEnvelope(Bytes head, size_t frame_bytes, Envelope& out) {
       ip_bytes < kIpv4Bytes + kUdpBytes) {
     return Drop::kTruncatedFrame;
   }
-  out.traffic_class = head[kIpTrafficClassOffset];
+  out.traffic_class = ip[0] >> 16 & 0xff;
   out.trimmed_bytes = udp_bytes - std::min(udp_bytes, ip_bytes - kIpv4Bytes);
   if (out.trimmed_bytes > 0 && !out.trimmed()) return Drop::kTruncatedFrame;
   out.destination_mac = LoadMac(head, 0);

@@ -60,7 +60,8 @@ struct Envelope {
   bool ecn_marked() const { return (traffic_class & kEcnMarked) == kEcnMarked; }
 };
 
-// `head` is the start of a frame that is `frame_bytes` long, padding included.
+// `head` is the start of a frame that is `frame_bytes` long, padding included. Each byte is read
+// once, so a peer that shares the buffer cannot change a field after its check.
 MaybeDrop ParseEnvelope(Bytes head, size_t frame_bytes, Envelope& out);
 
 // Fills kEnvelopeBytes. The UDP checksum is 0 and DF is set, as UET asks.

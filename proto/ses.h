@@ -31,6 +31,10 @@ enum class Opcode : uint8_t {
   kMessageError = 0xf,
 };
 
+constexpr bool IsDeferrable(Opcode opcode) {
+  return opcode == Opcode::kDeferrableSend || opcode == Opcode::kDeferrableTaggedSend;
+}
+
 // The standard, medium and small forms. Fields that a form lacks are 0.
 struct SesRequest {
   Opcode opcode{};

@@ -1,17 +1,17 @@
 simulation = declare_dependency(
   link_with: static_library(
     'simulation', ['simulation/cluster.cc', 'simulation/network.cc'],
-    dependencies: [worker, endpoint],
+    dependencies: [worker, endpoint, lab_model],
     kwargs: layer,
   ),
-  dependencies: [worker, endpoint],
+  dependencies: [worker, endpoint, lab_model],
 )
 
 if get_option('fuzz')
-  foreach name : ['frames', 'parsers']
+  foreach name, deps : {'decode': inspect, 'files': lab_model, 'frames': simulation, 'parsers': cli}
     executable(
       name + '-fuzzer', 'fuzz' / name + '_fuzzer.cc',
-      dependencies: [simulation, cli],
+      dependencies: deps,
       link_args: '-fsanitize=fuzzer',
     )
   endforeach
@@ -21,6 +21,7 @@ unit_tests = executable(
   'unit-tests',
   [
     'control/fabric_test.cc',
+    'control/lab_file_test.cc',
     'dataplane/collective/fold_test.cc',
     'dataplane/endpoint/settings_test.cc',
     'dataplane/port/shm_port_test.cc',
@@ -34,6 +35,8 @@ unit_tests = executable(
     'simulation/group_test.cc',
     'simulation/seeds_test.cc',
     'tools/bench_test.cc',
+    'tools/pcapng_test.cc',
+    'tools/traffic_file_test.cc',
   ],
   cpp_args: '-Wno-sign-compare',
   dependencies: [

@@ -9,14 +9,19 @@ bench_rank = declare_dependency(
   dependencies: bench_rank_deps,
 )
 
-cli_deps = [agent, endpoint, json, dependency('CLI11')]
+subdir('inspect')
+subdir('sim')
+
+cli_deps = [agent, endpoint, inspect, lab_model, simulator, json, dependency('CLI11')]
 cli = declare_dependency(
   link_with: static_library(
     'cli',
     ['bench/allreduce.cc', 'bench/peers.cc', 'bench/report.cc', 'bench/report_json.cc',
      'bench/report_table.cc', 'bench/statistics.cc', 'bench/switch_core.cc', 'bench/team.cc',
-     'cli/status.cc', 'cli/values.cc', 'lab/job.cc', 'lab/keeper.cc', 'lab/lab.cc',
-     'lab/placement.cc', 'lab/process.cc', 'lab/veth_network.cc'],
+     'cli/lab_list.cc', 'cli/status.cc', 'cli/values.cc', 'lab/description.cc',
+     'lab/host_networks.cc', 'lab/job.cc', 'lab/keeper.cc', 'lab/lab.cc', 'lab/lab_directory.cc',
+     'lab/lab_options.cc', 'lab/placement.cc', 'lab/process.cc', 'lab/registry.cc',
+     'lab/veth_network.cc', 'lab/warden.cc', 'sim/sim.cc'],
     dependencies: cli_deps,
     kwargs: control_layer,
   ),
@@ -25,13 +30,17 @@ cli = declare_dependency(
 cli_sources = files(
   'cli/collective_bench_commands.cc',
   'cli/flags.cc',
+  'cli/inspect_commands.cc',
   'cli/lab_commands.cc',
   'cli/main.cc',
+  'cli/sim_command.cc',
 )
 
-switch_bench_sources = files('bench/generator.cc', 'bench/switch_core_main.cc')
+switch_bench_sources = files(
+  'bench/forwarding.cc', 'bench/generator.cc', 'bench/ring_port.cc', 'bench/switch_core_main.cc',
+)
 switch_bench_deps = [
-  worker, endpoint, dpdk_port, fabric, bench_rank, cpp.find_library('rte_net_ring'),
+  worker, endpoint, dpdk_port, fabric, lab_model, bench_rank, cpp.find_library('rte_net_ring'),
 ]
 
 openmpi = dependency('ompi-c', required: get_option('peers'), include_type: 'system')
@@ -39,3 +48,5 @@ if openmpi.found()
   openmpi = declare_dependency(dependencies: openmpi, compile_args: '-DOMPI_SKIP_MPICXX')
 endif
 gloo = cpp.find_library('gloo', has_headers: 'gloo/allreduce.h', required: get_option('peers'))
+
+install_subdir('labs', install_dir: get_option('datadir') / 'weft')

@@ -8,10 +8,14 @@
 
 namespace weft {
 
-// Slots and buffers: what a switch has, or what a group takes of it.
+// Each takes a PDC id in each direction, the second only when its first packet comes.
+inline constexpr size_t kMostRanksPerSwitch = 1000;
+
+// What a switch has, or what a group takes of it.
 struct Room {
   size_t slots = 0;
   size_t buffers = 0;
+  size_t ranks = kMostRanksPerSwitch;
 };
 
 struct Admission {
@@ -24,6 +28,7 @@ struct Admission {
 // room: for each slot, a buffer for each member and one for the result. A group gets a smaller
 // window before it is refused.
 absl::StatusOr<Admission> Admit(const control::Port& aggregator,
-                                std::span<const control::Port> members, Room free);
+                                std::span<const control::Port> members, Room free,
+                                const control::Profile& fabric = {});
 
 }  // namespace weft

@@ -53,7 +53,7 @@ void Fabric::OnMessage(Time now, StreamId stream, const control::MemberUp& messa
 absl::Status Fabric::Join(Time now, StreamId stream, const control::MemberUp::Join& join) {
   WEFT_RETURN_IF_ERROR(Validate(join));
   if (!switch_) return absl::UnavailableError("the fabric has no switch");
-  WEFT_ASSIGN_OR_RETURN(const std::optional<IpAddress> lease, switch_->LeaseAddress());
+  WEFT_ASSIGN_OR_RETURN(const std::optional<IpAddress> lease, switch_->LeaseAddress(join));
   const uint32_t cid = GroupFor(now, join);
   Group& group = groups_.at(cid);
   members_[stream] = {cid, join.rank(), lease};
@@ -65,7 +65,8 @@ absl::Status Fabric::Join(Time now, StreamId stream, const control::MemberUp::Jo
     group.OnExit(now, exit->second);
   control::MemberDown::Attach& attach = *outbox_.ToMember(stream).mutable_attach();
   *attach.mutable_switch_port() = switch_->hello().port();
-  attach.set_shm_socket(switch_->hello().shm_socket());
+  *attach.mutable_profile() = switch_->hello().profile();
+  if (switch_->hello().shm()) attach.set_shm_socket(switch_->hello().socket());
   if (lease) attach.set_ip(lease->ToString());
   return absl::OkStatus();
 }
@@ -73,7 +74,7 @@ absl::Status Fabric::Join(Time now, StreamId stream, const control::MemberUp::Jo
 uint32_t Fabric::GroupFor(Time now, const control::MemberUp::Join& join) {
   // The newest, since a failed group that awaits late ranks may already have a successor.
   const auto newest = std::find_if(groups_.rbegin(), groups_.rend(), [&](const auto& entry) {
-    return entry.second.name() == join.group();
+    return entry.second.name() == join.group() && entry.second.of_endpoints() == join.endpoints();
   });
   if (newest != groups_.rend() && newest->second.Awaits(join.rank())) return newest->first;
 
@@ -82,7 +83,9 @@ uint32_t Fabric::GroupFor(Time now, const control::MemberUp::Join& join) {
   } while (groups_.contains(last_cid_));
   control::Plan plan;
   plan.set_cid(last_cid_);
-  plan.set_job_id(random_() & kMaxJobId);
+  // All the endpoints of one job share a JobID, whatever their groups.
+  const uint64_t job = std::hash<std::string>()(absl::StrCat(config_.seed, join.job()));
+  plan.set_job_id((join.endpoints() ? job : random_()) & kMaxJobId);
   if (config_.start_psn) plan.set_start_psn(*config_.start_psn);
   groups_.try_emplace(last_cid_, now, join, plan, *switch_, outbox_);
   return last_cid_;

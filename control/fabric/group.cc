@@ -21,6 +21,7 @@ Group::Group(Time now, const control::MemberUp::Join& first, control::Plan plan,
              Outbox& outbox)
     : name_(first.group()),
       job_(first.job()),
+      of_endpoints_(first.endpoints()),
       created_(now),
       plan_(std::move(plan)),
       home_(&home),
@@ -56,7 +57,10 @@ void Group::OnReady(Time now, uint32_t rank, const control::Port& port) {
   if (state_ != State::kForming) return;
   ports_[rank] = port;
   ready_[rank] = true;
-  if (ready_.count() == streams_.size()) Install(now);
+  if (ready_.count() < streams_.size()) return;
+  if (!of_endpoints_) return Install(now);
+  plan_.mutable_peers()->Add(ports_.begin(), ports_.end());
+  Run();
 }
 
 void Group::Install(Time now) {
@@ -75,6 +79,10 @@ void Group::Install(Time now) {
 void Group::OnInstalled(Time now, const absl::Status& status) {
   if (state_ != State::kInstalling) return;
   if (!status.ok()) return Fail(now, status);
+  Run();
+}
+
+void Group::Run() {
   state_ = State::kRunning;
   timer_ = kNever;
   for (const std::optional<StreamId>& stream : streams_) {
@@ -85,15 +93,25 @@ void Group::OnInstalled(Time now, const absl::Status& status) {
 void Group::OnLeave(Time now, uint32_t rank, int64_t next_chunk) {
   const bool first = present() == streams_.size();
   const absl::Status cause = absl::AbortedError(
-      absl::StrCat("rank ", rank, " left the group: it exited or destroyed its communicator"));
+      absl::StrCat("rank ", rank, " left the group: it exited or ",
+                   of_endpoints_ ? "closed its endpoint" : "destroyed its communicator"));
   Depart(rank);
   if (state_ == State::kForming || state_ == State::kInstalling) Fail(now, cause);
+  if (state_ != State::kRunning) return;
+  if (of_endpoints_) return TellOfDeparture(cause, rank, false);
   // The others may still be in the last call that it made.
-  if (state_ == State::kRunning && first) TellOfEnd(cause, next_chunk);
+  control::MemberDown::End end;
+  end.set_from_chunk(next_chunk);
+  if (first) TellOfEnd(cause, end);
 }
 
 void Group::OnDeath(Time now, uint32_t rank) {
-  Fail(now, absl::AbortedError(absl::StrCat("rank ", rank, " died")));
+  const absl::Status cause = absl::AbortedError(absl::StrCat("rank ", rank, " died"));
+  if (of_endpoints_ && state_ == State::kRunning) {
+    TellOfDeparture(cause, rank, true);
+  } else {
+    Fail(now, cause);
+  }
   Depart(rank);
 }
 
@@ -142,7 +160,7 @@ void Group::OnTime(Time now) {
 }
 
 void Group::Conclude(Time now) {
-  TellOfEnd(cause_, 0);
+  TellOfEnd(cause_);
   Uninstall();
   state_ = State::kOver;
   timer_ = joined_.count() < streams_.size() ? now + kLateRanksFor : kNever;
@@ -154,13 +172,18 @@ void Group::Uninstall() {
   home_->Release(*std::exchange(reserved_, std::nullopt));
 }
 
-void Group::TellOfEnd(const absl::Status& cause, int64_t from_chunk) {
+void Group::TellOfEnd(const absl::Status& cause, control::MemberDown::End end) {
+  *end.mutable_error() = ToError(cause);
   for (const std::optional<StreamId>& stream : streams_) {
-    if (!stream) continue;
-    control::MemberDown::End& end = *outbox_.ToMember(*stream).mutable_end();
-    *end.mutable_error() = ToError(cause);
-    end.set_from_chunk(from_chunk);
+    if (stream) *outbox_.ToMember(*stream).mutable_end() = end;
   }
+}
+
+void Group::TellOfDeparture(const absl::Status& cause, uint32_t rank, bool died) {
+  control::MemberDown::End end;
+  end.set_rank(rank);
+  end.set_died(died);
+  TellOfEnd(cause, end);
 }
 
 size_t Group::present() const {

@@ -33,20 +33,24 @@ class Group {
   bool finished() const { return state_ == State::kOver && timer_ == kNever && present() == 0; }
 
   const std::string& name() const { return name_; }
+  bool of_endpoints() const { return of_endpoints_; }
   control::FabricStatus::Group Status() const;
 
  private:
   enum class State { kForming, kInstalling, kRunning, kFailing, kOver };
 
   void Install(Time now);
+  void Run();
   void Depart(uint32_t rank);
   void Conclude(Time now);
   void Uninstall();
-  void TellOfEnd(const absl::Status& cause, int64_t from_chunk);
+  void TellOfEnd(const absl::Status& cause, control::MemberDown::End end = {});
+  void TellOfDeparture(const absl::Status& cause, uint32_t rank, bool died);
   size_t present() const;
 
   const std::string name_;
   const std::string job_;
+  const bool of_endpoints_;
   const Time created_;
   control::Plan plan_;
   SwitchRecord* home_;

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 
 #include "control/fabric/admission.h"
 #include "control/fabric/outbox.h"
-#include "proto/address.h"
+#include "proto/profile.h"
 
 namespace weft {
 
@@ -16,7 +17,7 @@ class SwitchRecord {
       : stream_(stream), address_(address), hello_(std::move(hello)) {}
 
   // Empty if members bring their own addresses. Addresses rotate, so that one rests before reuse.
-  absl::StatusOr<std::optional<IpAddress>> LeaseAddress();
+  absl::StatusOr<std::optional<IpAddress>> LeaseAddress(const control::MemberUp::Join& join);
   void ReturnAddress(IpAddress ip) { leased_.erase(ip.value); }
 
   absl::StatusOr<Admission> Reserve(std::span<const control::Port> members);
@@ -31,12 +32,14 @@ class SwitchRecord {
   const control::SwitchUp::Hello& hello() const { return hello_; }
 
  private:
+  absl::StatusOr<NodeId> HostOf(const control::MemberUp::Join& join) const;
+
   StreamId stream_;
   EndpointAddress address_;
   control::SwitchUp::Hello hello_;
-  Room reserved_;
+  Room reserved_{.ranks = 0};
   std::set<uint32_t> leased_;
-  uint64_t leases_ = 0;
+  std::map<NodeId, uint64_t> leases_;  // How many each host has had.
   std::optional<control::SwitchUsage> usage_;
 };
 

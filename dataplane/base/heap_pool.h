@@ -10,17 +10,18 @@
 namespace weft {
 
 // A pool that needs no DPDK. The buffer released last goes out first, while it is cached.
-class HeapPool final : public BufferPool {
+template <size_t kBytes>
+class BasicHeapPool final : public BufferPool {
  public:
-  static absl::StatusOr<std::unique_ptr<HeapPool>> Create(size_t buffers) {
-    WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Private(buffers * kBufferBytes));
-    return std::make_unique<HeapPool>(std::move(memory));
+  static absl::StatusOr<std::unique_ptr<BasicHeapPool>> Create(size_t buffers) {
+    WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Private(buffers * kBytes));
+    return std::make_unique<BasicHeapPool>(std::move(memory));
   }
 
-  explicit HeapPool(Mapping memory)
-      : memory_(std::move(memory)), holders_(memory_.size() / kBufferBytes) {
+  explicit BasicHeapPool(Mapping memory)
+      : memory_(std::move(memory)), holders_(memory_.size() / kBytes) {
     free_.reserve(holders_.size());
-    for (size_t i = holders_.size(); i-- > 0;) free_.push_back(memory_.data() + i * kBufferBytes);
+    for (size_t i = holders_.size(); i-- > 0;) free_.push_back(memory_.data() + i * kBytes);
   }
 
   Packet Allocate() override {
@@ -28,7 +29,7 @@ class HeapPool final : public BufferPool {
     uint8_t* buffer = free_.back();
     free_.pop_back();
     HoldersOf(buffer) = 1;
-    return {{buffer, kBufferBytes}, *this, buffer};
+    return {{buffer, kBytes}, *this, buffer};
   }
   // Another handle on a buffer of this pool, which stays in use until both are gone.
   Packet Share(const Packet& packet) {
@@ -46,11 +47,13 @@ class HeapPool final : public BufferPool {
   }
 
  private:
-  uint32_t& HoldersOf(void* token) { return holders_[OffsetOf(token) / kBufferBytes]; }
+  uint32_t& HoldersOf(void* token) { return holders_[OffsetOf(token) / kBytes]; }
 
   Mapping memory_;
   std::vector<uint32_t> holders_;
   std::vector<uint8_t*> free_;
 };
+
+using HeapPool = BasicHeapPool<kBufferBytes>;
 
 }  // namespace weft

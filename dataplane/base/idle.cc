@@ -5,13 +5,6 @@
 #include <algorithm>
 
 namespace weft {
-namespace {
-
-// Longer than a round of a collective whose processes share cores, so that a busy group pays for
-// no wake-ups.
-constexpr Duration kYieldFor = std::chrono::milliseconds(1);
-
-}  // namespace
 
 bool IdlePolicy::ShouldSleep(Time now, bool worked) {
   if (worked) {
@@ -20,7 +13,7 @@ bool IdlePolicy::ShouldSleep(Time now, bool worked) {
   }
   if (busy_poll_) return false;
   idle_since_ = std::min(idle_since_, now);
-  if (idle_for(now) >= kYieldFor) return true;
+  if (idle_for(now) >= yield_for_) return true;
   sched_yield();
   return false;
 }

@@ -13,7 +13,12 @@ namespace weft {
 
 class IdlePolicy {
  public:
-  explicit IdlePolicy(bool busy_poll) : busy_poll_(busy_poll) {}
+  // Longer than a round of a collective whose processes share cores, so that a busy group pays for
+  // no wake-ups.
+  static constexpr Duration kYieldFor = std::chrono::milliseconds(1);
+
+  explicit IdlePolicy(bool busy_poll, Duration yield_for = kYieldFor)
+      : busy_poll_(busy_poll), yield_for_(yield_for) {}
 
   // Call after each turn of a polling loop. It may give the core away for a moment, and returns
   // true once the loop should sleep until something happens.
@@ -35,6 +40,7 @@ class IdlePolicy {
 
  private:
   bool busy_poll_;
+  Duration yield_for_;
   Time idle_since_ = kNever;
   Time last_turn_ = kNever;
 };

@@ -52,7 +52,7 @@ absl::StatusOr<FileDescriptor> MakeMemoryFile(const char* name, size_t bytes) {
 }
 
 absl::StatusOr<Mapping> Mapping::Private(size_t bytes) {
-  return Map(bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  return Map(bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 }
 
 absl::StatusOr<Mapping> Mapping::Shared(const FileDescriptor& file, size_t bytes) {
@@ -90,6 +90,14 @@ void Event::Clear() const {
 
 FileDescriptor WatchProcess(int pid) {
   return FileDescriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+}
+
+absl::Status CheckFitsMemory(double bytes, const std::string& what) {
+  const double machine =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  if (bytes < 0.9 * machine) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(what, " need ", bytes / 0x1p30,
+                                                 " GiB, and this machine has ", machine / 0x1p30));
 }
 
 uint64_t RandomSeed() {

@@ -71,6 +71,9 @@ FileDescriptor WatchProcess(int pid);
 
 uint64_t RandomSeed();
 
+// Refusing is kinder than the out-of-memory killer. `what` is plural.
+absl::Status CheckFitsMemory(double bytes, const std::string& what);
+
 // Finds one of Weft's programs from where the calling code was loaded, so that the build tree and
 // any installed tree work, even after a move.
 absl::StatusOr<std::filesystem::path> FindProgram(const std::string& name);

@@ -17,7 +17,7 @@ inline constexpr size_t kFrameHeadroom = 2 * kCacheLineBytes - kPayloadOffset;
 // An odd number of cache lines, so that the heads of buffers spread over the cache's sets.
 inline constexpr size_t kBufferBytes = 131 * kCacheLineBytes;
 inline constexpr size_t kMaxFrameBytes = kBufferBytes - kFrameHeadroom;
-static_assert(kMaxFrameBytes >= FrameBytes(kMaxPayloadBytes));
+static_assert(kMaxFrameBytes >= kMaxHeadBytes + kMaxPayloadBytes + kCrcBytes);
 
 // Takes back the buffers that it lent. It must outlive them.
 class BufferOwner {
@@ -52,6 +52,11 @@ class Packet {
   void Reset() {
     if (owner_ != nullptr) std::exchange(owner_, nullptr)->Release(token_);
   }
+  // Returns the token, whose release is now the caller's.
+  void* Disown() {
+    owner_ = nullptr;
+    return token_;
+  }
   void Narrow(size_t offset, size_t size) { bytes_ = bytes_.subspan(offset, size); }
   void Detach(Bytes payload) { detached_ = payload; }
 
@@ -70,13 +75,25 @@ class Packet {
   void* token_ = nullptr;
 };
 
-// Buffers of kBufferBytes that start on a cache line. One thread uses a pool.
+// Buffers of one size that start on a cache line. One thread uses a pool.
 class BufferPool : public BufferOwner {
  public:
   virtual ~BufferPool() = default;
   // Empty when the pool is.
   virtual Packet Allocate() = 0;
   virtual size_t in_use() const = 0;
+};
+
+// A received frame on its way to a port. Its envelope has been read out and is ours to change; the
+// one in the packet is stale.
+struct Relayed {
+  Envelope envelope;
+  Packet packet;
+
+  Bytes datagram() const {
+    return packet.bytes().subspan(
+        kEnvelopeBytes, envelope.frame_bytes() - kEnvelopeBytes - packet.detached().size());
+  }
 };
 
 struct Payload {
@@ -88,7 +105,7 @@ struct Payload {
 
 // A frame to send, in three parts, so that its payload is copied at most once: by the port.
 struct Frame {
-  std::array<uint8_t, kPayloadOffset> head_storage;
+  std::array<uint8_t, kMaxHeadBytes> head_storage;
   std::array<uint8_t, kCrcBytes> tail_storage;
   uint8_t head_bytes = 0;
   uint8_t tail_bytes = 0;
@@ -97,6 +114,13 @@ struct Frame {
   Bytes head() const { return Bytes(head_storage).first(head_bytes); }
   Bytes tail() const { return Bytes(tail_storage).first(tail_bytes); }
   size_t size() const { return head_bytes + payload.bytes.size() + tail_bytes; }
+  // Of a frame that we composed, so it needs no check.
+  Envelope envelope() const {
+    Envelope fields;
+    ParseEnvelope(head(), size(), fields);
+    return fields;
+  }
+  IpAddress source() const { return {LoadBe<uint32_t>(head_storage, kIpSourceOffset)}; }
   IpAddress destination() const { return {LoadBe<uint32_t>(head_storage, kIpDestinationOffset)}; }
 
   void CopyTo(uint8_t* out, bool with_payload = true) const {

@@ -87,7 +87,7 @@ void Aggregation::Complete(Slot& slot, Packet result) {
                 out.size()),
       {out, &slot.result, PayloadCrc::Of(out)}};
   for (size_t child = 0; child < cells.size(); ++child) {
-    message.header.initiator = child;
+    std::get<SesRequest>(message.header).initiator = child;
     cells[child].result_message = children_[child].Post(message);
     cells[child].packet.Reset();
   }

@@ -26,7 +26,6 @@ class Aggregation {
   Time NextDeadline() const;
 
   const GroupPlan& plan() const { return plan_; }
-  size_t fan_in() const { return children_.size(); }
   uint64_t chunks_reduced() const { return chunks_reduced_; }
 
  private:

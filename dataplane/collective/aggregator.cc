@@ -3,13 +3,6 @@
 #include <absl/strings/str_cat.h>
 
 namespace weft {
-namespace {
-
-// Each takes a PDC id in each direction, the second only when its first packet comes.
-constexpr size_t kMostChildren = 1000;
-static_assert(2 * kMostChildren < kPdcsPerEndpoint);
-
-}  // namespace
 
 absl::Status Aggregator::AddGroup(const GroupPlan& plan,
                                   std::span<const EndpointAddress> children) {
@@ -20,12 +13,6 @@ absl::Status Aggregator::AddGroup(const GroupPlan& plan,
   if (plan.window == 0 || plan.window > kDefaultMpRange / 2 ||
       plan.chunk_bytes > kMaxPayloadBytes || groups_.contains(plan.cid)) {
     return absl::InvalidArgumentError(absl::StrCat("bad plan for communicator ", plan.cid));
-  }
-  size_t all_children = children.size();
-  for (const auto& [cid, group] : groups_) all_children += group->fan_in();
-  if (all_children > kMostChildren) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the switch has no room: it serves at most ", kMostChildren, " ranks"));
   }
   std::vector<Channel> channels;
   channels.reserve(children.size());

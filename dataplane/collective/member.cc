@@ -135,7 +135,7 @@ void Member::FailIfEnded() {
 
 void Member::OnTime(Time now) {
   if (!busy()) return;
-  FillWindow();
+  if (!channel_.failure()) FillWindow();
   if (const std::optional<NackCode> code = channel_.failure()) {
     End(held_, absl::UnavailableError(absl::StrCat("the switch at ", channel_.peer().ToString(),
                                                    " refused the connection with NACK 0x",

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "dataplane/base/status.h"
@@ -39,13 +40,32 @@ absl::Status Spawn(std::string program, std::string controller, const MessageSoc
   return status;
 }
 
+EndpointAddress AddressOf(const Json& port) {
+  return EndpointAddress::Parse(port.at("ip"), port.at("udp_port")).value();
+}
+
+FabricProfile ParseProfile(const Json& profile) {
+  const auto time = [&](const char* name) {
+    return Duration(std::llround(profile.at(name).get<double>()));
+  };
+  return {.plan = {{profile.at("switch_address")}, profile.at("addresses"), profile.at("hosts")},
+          .host_bits_per_second = profile.at("host_bits_per_second"),
+          .base_rtt = time("base_rtt_ns"),
+          .probe_lead = time("probe_lead_ns"),
+          .longest_queueing = time("longest_queueing_ns"),
+          .path_skew = time("path_skew_ns"),
+          .trimming = profile.at("trimming"),
+          .relayed = profile.at("relayed"),
+          .congestion = profile.at("congestion"),
+          .paths = profile.at("paths")};
+}
+
 AgentLink::Notice Parse(const Json& message) {
   if (message.contains("attach")) {
     const Json& attach = message.at("attach");
     const Json& port = attach.at("switch_port");
-    return AgentLink::Attach{EndpointAddress::Parse(port.at("ip"), port.at("udp_port")).value(),
-                             port.at("mtu"), IpAddress::Parse(attach.at("ip")),
-                             attach.at("shm_socket")};
+    return AgentLink::Attach{AddressOf(port), port.at("mtu"), IpAddress::Parse(attach.at("ip")),
+                             attach.at("shm_socket"), ParseProfile(attach.at("profile"))};
   }
   if (message.contains("formed")) {
     const Json& formed = message.at("formed");
@@ -53,14 +73,22 @@ AgentLink::Notice Parse(const Json& message) {
                    formed.at("chunk_bytes"),
                    std::chrono::milliseconds(formed.at("deadline_ms").get<uint32_t>())};
     if (formed.contains("start_psn")) plan.start_psn = Psn(formed.at("start_psn").get<uint32_t>());
-    return plan;
+    AgentLink::Formed group{plan};
+    for (const Json& port : formed.at("peers")) {
+      group.peers.push_back(AddressOf(port));
+      group.least_mtu = std::min(group.least_mtu, port.at("mtu").get<size_t>());
+    }
+    return group;
   }
   const Json& end = message.at("end");
   const Json& error = end.at("error");
   // Protobuf's JSON has 64-bit integers as strings.
-  return AgentLink::End{absl::Status(error.at("code").get<absl::StatusCode>(),
-                                     error.at("message").get<std::string>()),
-                        std::stoll(end.at("from_chunk").get<std::string>())};
+  return AgentLink::End{
+      absl::Status(error.at("code").get<absl::StatusCode>(),
+                   error.at("message").get<std::string>()),
+      std::stoll(end.at("from_chunk").get<std::string>()),
+      end.contains("rank") ? std::optional(end.at("rank").get<uint32_t>()) : std::nullopt,
+      end.at("died")};
 }
 
 }  // namespace
@@ -78,6 +106,9 @@ void AgentLink::Join(const Membership& membership, const Settings& settings) con
         {"rank", membership.rank},
         {"size", membership.size},
         {"job", settings.job},
+        {"host", settings.host},
+        {"place", membership.place.value_or(membership.rank)},
+        {"endpoints", membership.endpoints},
         {"deadline_ms", settings.deadline / std::chrono::milliseconds(1)}});
 }
 

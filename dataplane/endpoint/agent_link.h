@@ -18,12 +18,20 @@ class AgentLink {
     size_t mtu = 0;
     std::optional<IpAddress> ip;
     std::string shm_socket;
+    FabricProfile profile;
+  };
+  struct Formed {
+    GroupPlan plan;
+    std::vector<EndpointAddress> peers;
+    size_t least_mtu = SIZE_MAX;  // Of the peers.
   };
   struct End {
     absl::Status cause;
     int64_t from_chunk = 0;
+    std::optional<uint32_t> rank;
+    bool died = false;
   };
-  using Notice = std::variant<Attach, GroupPlan, End>;
+  using Notice = std::variant<Attach, Formed, End>;
 
   static absl::StatusOr<AgentLink> Start(const std::string& controller);
 

@@ -1,18 +1,15 @@
-// libweft's C interface: it checks arguments, and turns statuses and exceptions into codes.
+// libweft's C interface to collectives.
 #include <absl/strings/str_cat.h>
-#include <pthread.h>
-#include <weft/weft.h>
 
-#include <numeric>
-#include <set>
-
-#include "build_config.h"
 #include "dataplane/base/status.h"
 #include "dataplane/endpoint/communicator.h"
+#include "dataplane/endpoint/handles.h"
 
-struct weft_comm {
-  weft::Membership membership;
-  unsigned generation;
+struct weft_comm final : weft::Handle {
+  weft_comm(const weft::Membership& joined, weft::Seat seat, const weft::Settings& settings)
+      : Handle(joined), communicator(std::move(seat), settings) {}
+  void Leave() override { communicator.Leave(); }
+
   weft::Communicator communicator;
 };
 
@@ -27,66 +24,7 @@ static_assert(WEFT_MIN == static_cast<int>(ReduceOp::kMin) &&
               WEFT_MAX == static_cast<int>(ReduceOp::kMax) &&
               WEFT_SUM == static_cast<int>(ReduceOp::kSum));
 
-// The communicators of this process. A forked child starts a new generation with none: it has
-// neither their threads nor their memory.
-struct Registry {
-  std::mutex mutex;
-  std::set<weft_comm*> live;
-};
-Registry* registry = new Registry;  // Never destroyed, since exit handlers may still use it.
-unsigned generation = 0;
-
-[[gnu::constructor]] void WatchForks() {
-  pthread_atfork(nullptr, nullptr, [] {
-    registry = new Registry;
-    ++generation;
-  });
-}
-
-// Runs after the application's own exit handlers, which may still make calls.
-[[gnu::destructor]] void LeaveAtExit() {
-  const std::lock_guard lock(registry->mutex);
-  for (weft_comm* comm : registry->live) comm->communicator.Leave();
-}
-
-// Plain bytes, so that it can still be read while a thread or the process is ending.
-thread_local std::array<char, 1024> last_error{};
-
-weft_result Report(const absl::Status& status) {
-  if (status.ok()) return WEFT_OK;
-  last_error[status.message().copy(last_error.data(), last_error.size() - 1)] = '\0';
-  switch (status.code()) {
-    case absl::StatusCode::kInvalidArgument:
-      return WEFT_ERR_INVALID_ARGUMENT;
-    case absl::StatusCode::kFailedPrecondition:
-      return WEFT_ERR_MISMATCH;
-    case absl::StatusCode::kAborted:
-      return WEFT_ERR_RANK_LOST;
-    case absl::StatusCode::kDeadlineExceeded:
-      return WEFT_ERR_DEADLINE;
-    case absl::StatusCode::kResourceExhausted:
-      return WEFT_ERR_NO_ROOM;
-    case absl::StatusCode::kUnavailable:
-      return WEFT_ERR_FABRIC;
-    default:
-      return WEFT_ERR_SYSTEM;
-  }
-}
-
-template <typename Body>
-weft_result Guarded(Body body) {
-  try {
-    return Report(body());
-  } catch (const std::exception& error) {
-    return Report(absl::InternalError(error.what()));
-  }
-}
-
-absl::Status CheckHandle(const weft_comm* comm) {
-  if (comm == nullptr) return absl::InvalidArgumentError("the communicator is NULL");
-  if (comm->generation == generation) return absl::OkStatus();
-  return absl::InvalidArgumentError("a forked child cannot use its parent's communicator");
-}
+absl::Status CheckHandle(const weft_comm* comm) { return Handle::Check(comm, "communicator"); }
 
 template <typename GetMembership>
 absl::Status Init(weft_comm** out, GetMembership get_membership) {
@@ -95,12 +33,10 @@ absl::Status Init(weft_comm** out, GetMembership get_membership) {
   WEFT_ASSIGN_OR_RETURN(const Settings settings, SettingsFrom(std::getenv));
   WEFT_ASSIGN_OR_RETURN(const Membership membership, get_membership());
   WEFT_ASSIGN_OR_RETURN(Seat seat, JoinGroup(settings, membership));
-  std::unique_ptr<weft_comm> comm(
-      new weft_comm{membership, generation, {std::move(seat), settings}});
+  auto comm = std::make_unique<weft_comm>(membership, std::move(seat), settings);
   // Opens the connections both ways, and shows that the path works.
   WEFT_RETURN_IF_ERROR(comm->communicator.Run({.collective = Collective::kBarrier}));
-  const std::lock_guard lock(registry->mutex);
-  registry->live.insert(comm.get());
+  comm->Enlist();
   *out = comm.release();
   return absl::OkStatus();
 }
@@ -125,25 +61,6 @@ absl::StatusOr<Call> AllReduceCall(const void* in, void* out, size_t count, int 
   return Call{Collective::kAllReduce, info->id, static_cast<ReduceOp>(op), count, in, out};
 }
 
-absl::StatusOr<uint64_t> ReadStat(Communicator& communicator, weft_stat stat) {
-  const HostStats stats = communicator.Stats();
-  switch (stat) {
-    case WEFT_STAT_BYTES_SENT:
-      return stats.bytes_sent;
-    case WEFT_STAT_BYTES_RECEIVED:
-      return stats.bytes_received;
-    case WEFT_STAT_RETRANSMISSIONS:
-      return stats.retransmissions;
-    case WEFT_STAT_DROPS:
-      return std::reduce(stats.drops.counts().begin(), stats.drops.counts().end());
-    case WEFT_STAT_CHUNK_BYTES:
-      return communicator.plan().chunk_bytes;
-    case WEFT_STAT_WINDOW_CHUNKS:
-      return communicator.plan().window;
-  }
-  return absl::InvalidArgumentError(absl::StrCat("unknown statistic ", stat));
-}
-
 }  // namespace
 }  // namespace weft
 
@@ -166,10 +83,7 @@ weft_result weft_comm_init(weft_comm** comm, const char* group, int rank, int si
 
 void weft_comm_destroy(weft_comm* comm) {
   if (!weft::CheckHandle(comm).ok()) return;
-  {
-    const std::lock_guard lock(weft::registry->mutex);
-    weft::registry->live.erase(comm);
-  }
+  comm->Delist();
   delete comm;
 }
 
@@ -198,15 +112,14 @@ const char* weft_comm_algorithm(const weft_comm* /*comm*/) { return "switch"; }
 weft_result weft_comm_stat(weft_comm* comm, weft_stat stat, uint64_t* value) {
   return weft::Guarded([&] {
     WEFT_RETURN_IF_ERROR(weft::CheckHandle(comm));
-    if (value == nullptr) return absl::InvalidArgumentError("the place for the value is NULL");
-    WEFT_ASSIGN_OR_RETURN(*value, weft::ReadStat(comm->communicator, stat));
+    const weft::GroupPlan& plan = comm->communicator.plan();
+    if (stat != WEFT_STAT_WINDOW_CHUNKS || value == nullptr) {
+      return weft::ReadStat(comm->communicator.Stats(), plan.chunk_bytes, stat, value);
+    }
+    *value = plan.window;
     return absl::OkStatus();
   });
 }
-
-const char* weft_last_error() { return weft::last_error.data(); }
-
-const char* weft_version() { return WEFT_VERSION; }
 
 }  // extern "C"
 // NOLINTEND(readability-identifier-naming)

@@ -1,18 +1,13 @@
+// The two data paths of a process, which do no I/O but through their port and read no clock.
 #pragma once
 
 #include "dataplane/collective/member.h"
-#include "dataplane/port/port.h"
+#include "dataplane/endpoint/messages/messenger.h"
+#include "dataplane/endpoint/station.h"
 
 namespace weft {
 
-struct HostStats {
-  uint64_t bytes_sent = 0;
-  uint64_t bytes_received = 0;
-  uint64_t retransmissions = 0;
-  DropCounters drops;
-};
-
-// A rank's data path: its UET endpoint and its member, on a port. One thread at a time.
+// A rank of a collective group.
 class Host {
  public:
   struct Config {
@@ -23,29 +18,44 @@ class Host {
   };
 
   // `port` must outlive the host.
-  Host(const Config& config, Port& port);
+  Host(const Config& config, Port& port)
+      : station_(config.transport, port),
+        member_(
+            config.plan, config.rank,
+            station_.endpoint().Open(config.aggregator, config.plan.channel_options()).value()) {}
 
-  // One turn: a burst in, a burst out. Returns whether any frame moved.
-  bool RunOnce(Time now);
-  void OnStall(Time now) { endpoint_.OnStall(now); }
-  Time NextDeadline() const { return std::min(endpoint_.NextDeadline(), member_.NextDeadline()); }
+  bool RunOnce(Time now) { return station_.RunOnce(now, member_); }
+  Time NextDeadline() const { return std::min(station_.NextDeadline(), member_.NextDeadline()); }
 
+  Station& station() { return station_; }
   Member& member() { return member_; }
-  const TransportConfig& transport() const { return endpoint_.config(); }
-  HostStats Stats() const;
 
  private:
-  size_t Receive(Time now);
-  size_t Transmit(Time now);
-
-  Port& port_;
-  Endpoint endpoint_;
+  Station station_;
   Member member_;
-  const MacAddress aggregator_mac_;
-  HostStats stats_;
-  Inbound inbound_;
-  std::vector<Packet> received_;
-  std::vector<Frame> frames_;
+};
+
+// An endpoint for messages.
+class MessageHost {
+ public:
+  // `port` must outlive the host.
+  MessageHost(const TransportConfig& transport, const Messenger::Config& config, Port& port)
+      : station_(Messenger::Prepare(transport), port), messenger_(config, station_.endpoint()) {}
+
+  bool RunOnce(Time now) { return station_.RunOnce(now, messenger_); }
+  // Sends what has just been posted, without waiting for a turn.
+  void Flush(Time now) {
+    messenger_.OnTime(now);
+    station_.Transmit(now);
+  }
+  Time NextDeadline() const { return std::min(station_.NextDeadline(), messenger_.NextDeadline()); }
+
+  Station& station() { return station_; }
+  Messenger& messenger() { return messenger_; }
+
+ private:
+  Station station_;
+  Messenger messenger_;
 };
 
 }  // namespace weft

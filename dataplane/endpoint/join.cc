@@ -24,10 +24,9 @@ absl::StatusOr<Expected> Await(AgentLink& agent, const Settings& settings) {
 }
 
 absl::Status OpenPort(const AgentLink::Attach& attach, Seat& seat) {
-  TransportConfig& transport = seat.host.transport;
   if (!attach.shm_socket.empty() && attach.ip) {
     WEFT_ASSIGN_OR_RETURN(seat.port, ShmPort::Attach(attach.shm_socket, *attach.ip, attach.mtu));
-    transport.address = {*attach.ip};
+    seat.transport = TransportConfig::For(attach.profile, {*attach.ip}, attach.mtu);
     return absl::OkStatus();
   }
   WEFT_ASSIGN_OR_RETURN(const KernelRoute route, RouteTo(attach.aggregator.ip));
@@ -35,8 +34,9 @@ absl::Status OpenPort(const AgentLink::Attach& attach, Seat& seat) {
   WEFT_ASSIGN_OR_RETURN(
       std::unique_ptr<UdpPort> port,
       UdpPort::Open(attach.ip.value_or(route.source), std::min(attach.mtu, route.mtu), *seat.pool));
-  transport.address = port->address();
-  transport.source_ports = port->traits().source_ports;
+  if (attach.profile.relayed) port->RelayThrough(attach.aggregator);
+  seat.transport = TransportConfig::For(attach.profile, port->address(), port->traits().mtu);
+  seat.transport.source_ports = port->traits().source_ports;
   seat.port = std::move(port);
   return absl::OkStatus();
 }
@@ -57,11 +57,14 @@ absl::StatusOr<Seat> JoinGroup(const Settings& settings, const Membership& membe
         absl::StrCat("rank ", membership.rank, " could not attach: ", status.message())));
     return status;
   }
-  seat.agent.Ready(seat.host.transport.address, seat.port->traits());
-  WEFT_ASSIGN_OR_RETURN(seat.host.plan, Await<GroupPlan>(seat.agent, settings));
-  seat.host.transport.seed = RandomSeed();
-  seat.host.rank = membership.rank;
-  seat.host.aggregator = attach.aggregator;
+  seat.agent.Ready(seat.transport.address, seat.port->traits());
+  WEFT_ASSIGN_OR_RETURN(auto formed, Await<AgentLink::Formed>(seat.agent, settings));
+  seat.lab_switch = attach.aggregator;
+  seat.transport.seed = RandomSeed();
+  seat.plan = formed.plan;
+  seat.rank = membership.rank;
+  seat.peers = std::move(formed.peers);
+  seat.group_mtu = formed.least_mtu;
   return seat;
 }
 

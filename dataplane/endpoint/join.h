@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "dataplane/endpoint/agent_link.h"
-#include "dataplane/endpoint/host.h"
 
 namespace weft {
 
@@ -12,7 +11,13 @@ struct Seat {
   AgentLink agent;
   std::unique_ptr<BufferPool> pool;  // Null if the port needs none.
   std::unique_ptr<Port> port;
-  Host::Config host;
+  EndpointAddress lab_switch;
+  TransportConfig transport;
+  GroupPlan plan;
+  uint32_t rank = 0;
+  // Only in a group of endpoints.
+  std::vector<EndpointAddress> peers;
+  size_t group_mtu = 0;
 };
 
 // Returns when every rank has joined and the switch has made room, or when that has failed.

@@ -56,6 +56,7 @@ absl::StatusOr<Membership> MembershipFrom(const Environment& environment) {
 absl::StatusOr<Settings> SettingsFrom(const Environment& environment) {
   Settings settings{.controller = Get(environment, "WEFT_CONTROLLER"),
                     .job = Get(environment, "WEFT_JOB"),
+                    .host = Get(environment, "WEFT_HOST"),
                     .busy_poll = Get(environment, "WEFT_BUSY_POLL") == "1"};
   if (settings.controller.empty()) {
     return absl::InvalidArgumentError(

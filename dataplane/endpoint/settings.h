@@ -17,11 +17,14 @@ struct Membership {
   std::string group;
   int rank = 0;
   int size = 0;
+  std::optional<int> place;  // Picks its host, in place of its rank.
+  bool endpoints = false;    // A group for messages, not for collectives.
 };
 
 struct Settings {
   std::string controller;
   std::string job;
+  std::string host;
   Duration deadline = std::chrono::minutes(10);
   bool busy_poll = false;
   std::vector<int> call_cpus;  // Where the calling thread runs during a large collective.

@@ -15,8 +15,8 @@ struct NextHop {
   MacAddress mac{};
 };
 
-// Where each host that the switch talks to was last heard from. Only expected hosts are learned,
-// so traffic cannot make the table grow.
+// Where each host that the switch talks to is attached, or was last heard from. Only expected hosts
+// are learned, so traffic cannot make the table grow.
 class Neighbours {
  public:
   // Each Expect needs its own Forget.

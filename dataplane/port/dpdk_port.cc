@@ -94,16 +94,32 @@ size_t DpdkPort::Receive(std::span<Packet> packets) {
 
 void DpdkPort::Send(std::span<const Frame> frames) {
   for (const Frame& frame : frames) {
-    if (backlog_.size() == kBacklog) Flush();
-    if (backlog_.size() == kBacklog) {
-      Count(Drop::kPortFull);
-    } else if (rte_mbuf* mbuf = pool_.Build(frame, may_chain_)) {
+    if (!MakeRoom()) continue;
+    if (rte_mbuf* mbuf = pool_.Build(frame, may_chain_)) {
       backlog_.push_back(mbuf);
     } else {
       Count(Drop::kNoBuffer);
     }
   }
   Flush();
+}
+
+void DpdkPort::Relay(std::span<Relayed> frames) {
+  const auto is_mbuf = [&](const Relayed& frame) { return frame.packet.owner() == &pool_; };
+  if (!std::ranges::all_of(frames, is_mbuf)) return Port::Relay(frames);
+  for (Relayed& frame : frames) {
+    if (!MakeRoom()) continue;
+    WriteEnvelope(frame.envelope, frame.packet.bytes());
+    backlog_.push_back(static_cast<rte_mbuf*>(frame.packet.Disown()));
+  }
+  Flush();
+}
+
+bool DpdkPort::MakeRoom() {
+  if (backlog_.size() == kBacklog) Flush();
+  if (backlog_.size() < kBacklog) return true;
+  Count(Drop::kPortFull);
+  return false;
 }
 
 void DpdkPort::Flush() {

@@ -25,9 +25,11 @@ class DpdkPort final : public Port {
 
   size_t Receive(std::span<Packet> packets) override;
   void Send(std::span<const Frame> frames) override;
+  void Relay(std::span<Relayed> frames) override;
 
  private:
   DpdkPort(PortTraits traits, uint16_t device, bool may_chain, MbufPool& pool);
+  bool MakeRoom();
   void Flush();
 
   const uint16_t device_;

@@ -2,7 +2,8 @@ port_deps = [base]
 port = declare_dependency(
   link_with: static_library(
     'port',
-    ['shm_pool.cc', 'shm_port.cc', 'sleep.cc', 'udp_inlet.cc', 'udp_port.cc', 'udp_socket.cc'],
+    ['port.cc', 'shm_pool.cc', 'shm_port.cc', 'sleep.cc', 'udp_inlet.cc', 'udp_port.cc',
+     'udp_socket.cc'],
     dependencies: port_deps,
     kwargs: layer,
   ),

@@ -28,6 +28,12 @@ class Port {
   virtual size_t Receive(std::span<Packet> packets) = 0;
   // Takes every frame, and is done with their payloads on return. With no room it drops and counts.
   virtual void Send(std::span<const Frame> frames) = 0;
+  // The same for frames that were received. It may take their packets instead of copying them.
+  virtual void Relay(std::span<Relayed> frames);
+  // How many frames Send has room for, where that is known.
+  virtual size_t SendRoom() { return kMaxBurst; }
+  // How full the queue of frames to receive is, from 0 to 1, where that is known.
+  virtual double Backlog() const { return 0; }
 
   // Asks for wake_fd() to become readable on a frame. False if one already waits.
   virtual bool PrepareToSleep() { return true; }

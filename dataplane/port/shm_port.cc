@@ -1,5 +1,8 @@
 #include "dataplane/port/shm_port.h"
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -20,46 +23,69 @@ constexpr size_t kBurst = 8;
 
 shm::Link& LinkIn(const Mapping& memory) { return *reinterpret_cast<shm::Link*>(memory.data()); }
 
-absl::StatusOr<FileDescriptor> ReceiveFile(const MessageSocket& socket) {
+absl::StatusOr<FileDescriptor> ReceiveFile(
+    const MessageSocket& socket, absl::StatusCode refused = absl::StatusCode::kUnavailable) {
   absl::StatusOr<MessageSocket::Message> reply = socket.Receive(Clock::now() + kAttachTimeout);
   if (reply.ok() && reply->attachment) return std::move(reply->attachment);
+  if (reply.ok()) return absl::Status(refused, reply->text);
   return absl::UnavailableError("the switch gave no shared-memory link: " +
-                                (reply.ok() ? reply->text : std::string(reply.status().message())));
+                                std::string(reply.status().message()));
 }
 
 }  // namespace
 
+absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Ask(const std::string& path,
+                                                      const std::string& request,
+                                                      absl::StatusCode refused, IpAddress ip,
+                                                      size_t mtu) {
+  WEFT_ASSIGN_OR_RETURN(MessageSocket socket, MessageSocket::Connect(path));
+  WEFT_RETURN_IF_ERROR(socket.Send(std::string(kGreeting) + request));
+  WEFT_ASSIGN_OR_RETURN(const FileDescriptor link, ReceiveFile(socket, refused));
+  WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Shared(link, sizeof(shm::Link)));
+  return std::unique_ptr<ShmPort>(
+      new ShmPort(Side::kHost, std::move(socket), std::move(memory), ip, mtu));
+}
+
 absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Attach(const std::string& path, IpAddress ip,
                                                          size_t mtu) {
-  WEFT_ASSIGN_OR_RETURN(MessageSocket socket, MessageSocket::Connect(path));
-  WEFT_RETURN_IF_ERROR(socket.Send(std::string(kGreeting) + ip.ToString()));
-  WEFT_ASSIGN_OR_RETURN(const FileDescriptor link, ReceiveFile(socket));
-  WEFT_ASSIGN_OR_RETURN(const FileDescriptor pool, ReceiveFile(socket));
-  WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Shared(link, sizeof(shm::Link)));
+  WEFT_ASSIGN_OR_RETURN(std::unique_ptr<ShmPort> port,
+                        Ask(path, ip.ToString(), absl::StatusCode::kUnavailable, ip, mtu));
+  WEFT_ASSIGN_OR_RETURN(const FileDescriptor pool, ReceiveFile(port->socket_));
   WEFT_ASSIGN_OR_RETURN(Mapping far_pool, Mapping::ReadOnly(pool));
-  std::unique_ptr<ShmPort> port(
-      new ShmPort(Side::kHost, std::move(socket), std::move(memory), ip, mtu));
   port->far_pool_.emplace(std::move(far_pool));
   return port;
 }
 
-absl::StatusOr<IpAddress> ShmPort::ReadRequest(const MessageSocket& socket) {
+absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Attach(const std::string& path,
+                                                         const CaptureRequest& capture) {
+  return Ask(path, absl::StrCat("capture ", capture.snap_bytes, " ", capture.port),
+             absl::StatusCode::kInvalidArgument, {}, 0);
+}
+
+absl::StatusOr<std::variant<IpAddress, CaptureRequest>> ShmPort::ReadRequest(
+    const MessageSocket& socket) {
   WEFT_ASSIGN_OR_RETURN(const MessageSocket::Message request, socket.Receive(Clock::now()));
   if (request.text.starts_with(kGreeting)) {
-    if (const auto ip = IpAddress::Parse(request.text.substr(kGreeting.size()))) return *ip;
+    const std::vector<std::string> words =
+        absl::StrSplit(request.text.substr(kGreeting.size()), absl::MaxSplits(' ', 2));
+    if (const auto ip = IpAddress::Parse(words[0])) return *ip;
+    uint32_t snap_bytes = 0;
+    if (words.size() == 3 && words[0] == "capture" && absl::SimpleAtoi(words[1], &snap_bytes)) {
+      return CaptureRequest{words[2], snap_bytes};
+    }
   }
   return absl::InvalidArgumentError("libweft and weft-switch are of different versions");
 }
 
 absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Grant(MessageSocket socket, IpAddress own_ip,
-                                                        size_t mtu, ShmPool& pool) {
+                                                        size_t mtu, ShmPool* pool) {
   WEFT_ASSIGN_OR_RETURN(const FileDescriptor link, MakeMemoryFile("weft-link", sizeof(shm::Link)));
   WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Shared(link, sizeof(shm::Link)));
   WEFT_RETURN_IF_ERROR(socket.Send("link", link.get()));
-  WEFT_RETURN_IF_ERROR(socket.Send("pool", pool.file().get()));
+  if (pool != nullptr) WEFT_RETURN_IF_ERROR(socket.Send("pool", pool->file().get()));
   std::unique_ptr<ShmPort> port(
       new ShmPort(Side::kSwitch, std::move(socket), std::move(memory), own_ip, mtu));
-  port->pool_ = &pool;
+  port->pool_ = pool;
   return port;
 }
 
@@ -128,6 +154,11 @@ void ShmPort::Reclaim() {
     shared_[buffer].Reset();
     free_.push_back(buffer);
   }
+}
+
+size_t ShmPort::SendRoom() {
+  if (free_.size() < kMaxBurst) Reclaim();
+  return free_.size();
 }
 
 void ShmPort::Send(std::span<const Frame> frames) {

@@ -2,8 +2,10 @@
 
 #include <bitset>
 #include <memory>
+#include <variant>
 
 #include "dataplane/base/unix_socket.h"
+#include "dataplane/port/capture_record.h"
 #include "dataplane/port/port.h"
 #include "dataplane/port/shm_layout.h"
 #include "dataplane/port/shm_pool.h"
@@ -19,15 +21,21 @@ class ShmPort final : public Port, public BufferOwner {
   // The host's end: asks the switch that listens at `path` for a link.
   static absl::StatusOr<std::unique_ptr<ShmPort>> Attach(const std::string& path, IpAddress ip,
                                                          size_t mtu);
-  // The switch's end: reads the address that a host asks for, then makes its link.
-  // `pool` must outlive the port.
-  static absl::StatusOr<IpAddress> ReadRequest(const MessageSocket& socket);
+  // Asks for a link that brings the CaptureRecords of one of the switch's ports.
+  static absl::StatusOr<std::unique_ptr<ShmPort>> Attach(const std::string& path,
+                                                         const CaptureRequest& capture);
+  // The switch's end: reads what is asked for, then makes its link. `pool` must outlive the port,
+  // and is null for a capture.
+  static absl::StatusOr<std::variant<IpAddress, CaptureRequest>> ReadRequest(
+      const MessageSocket& socket);
   static absl::StatusOr<std::unique_ptr<ShmPort>> Grant(MessageSocket socket, IpAddress own_ip,
-                                                        size_t mtu, ShmPool& pool);
+                                                        size_t mtu, ShmPool* pool);
   ~ShmPort() override;
 
   size_t Receive(std::span<Packet> packets) override;
   void Send(std::span<const Frame> frames) override;
+  size_t SendRoom() override;
+  double Backlog() const override { return static_cast<double>(Waiting()) / shm::kBuffers; }
   bool PrepareToSleep() override;
   int wake_fd() const override { return peer_gone_ ? -1 : socket_.fd(); }
   void OnWake(bool fd_was_ready) override;
@@ -38,6 +46,10 @@ class ShmPort final : public Port, public BufferOwner {
  private:
   enum class Side { kHost, kSwitch };
   ShmPort(Side side, MessageSocket socket, Mapping memory, IpAddress ip, size_t mtu);
+  static absl::StatusOr<std::unique_ptr<ShmPort>> Ask(const std::string& path,
+                                                      const std::string& request,
+                                                      absl::StatusCode refused, IpAddress ip,
+                                                      size_t mtu);
   uint32_t Waiting() const;
   bool IsValid(shm::Descriptor descriptor) const;
   void Reclaim();

@@ -11,8 +11,8 @@ constexpr Duration kLongestNap = std::chrono::milliseconds(2);
 
 }  // namespace
 
-bool PortSleeper::Sleep(std::span<Port* const> ports, int other_fd, Time deadline,
-                        Duration idle_for) {
+bool PortSleeper::Sleep(std::span<Port* const> ports, std::initializer_list<int> other_fds,
+                        Time deadline, Duration idle_for) {
   const Time now = Clock::now();
   descriptors_.clear();
   for (Port* port : ports) {
@@ -22,10 +22,11 @@ bool PortSleeper::Sleep(std::span<Port* const> ports, int other_fd, Time deadlin
     }
     descriptors_.push_back({.fd = port->wake_fd(), .events = POLLIN});
   }
-  descriptors_.push_back({.fd = other_fd, .events = POLLIN});
+  for (const int fd : other_fds) descriptors_.push_back({.fd = fd, .events = POLLIN});
   SleepUntil(deadline, descriptors_);
   for (size_t i = 0; i < ports.size(); ++i) ports[i]->OnWake(descriptors_[i].revents != 0);
-  return descriptors_.back().revents != 0;
+  return std::ranges::any_of(std::span(descriptors_).subspan(ports.size()),
+                             [](const pollfd& other) { return other.revents != 0; });
 }
 
 }  // namespace weft

@@ -9,12 +9,13 @@
 
 namespace weft {
 
-// Sleeps until a port has a frame, `other_fd` is readable, or `deadline`. Ports that cannot wake it
-// get short naps, which lengthen with the time already spent idle.
+// Sleeps until a port has a frame, one of `other_fds` is readable, or `deadline`. Ports that cannot
+// wake it get short naps, which lengthen with the time already spent idle.
 class PortSleeper {
  public:
-  // Returns whether `other_fd` is readable.
-  bool Sleep(std::span<Port* const> ports, int other_fd, Time deadline, Duration idle_for);
+  // Returns whether one of `other_fds` is readable.
+  bool Sleep(std::span<Port* const> ports, std::initializer_list<int> other_fds, Time deadline,
+             Duration idle_for);
 
  private:
   std::vector<pollfd> descriptors_;

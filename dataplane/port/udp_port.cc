@@ -30,18 +30,19 @@ void PutOption(cmsghdr* header, int level, int type, T value) {
 // Whether two frames differ in nothing that the kernel is told once for a whole run.
 bool SameFlow(const Frame& a, const Frame& b) {
   return a.head_storage[kIpTrafficClassOffset] == b.head_storage[kIpTrafficClassOffset] &&
+         a.source() == b.source() &&
          LoadBe<uint64_t>(a.head_storage, kIpDestinationOffset) ==
              LoadBe<uint64_t>(b.head_storage, kIpDestinationOffset);
 }
 
 // GSO takes equal segments and one shorter at the end.
-size_t RunLength(std::span<const Frame> frames) {
+size_t RunLength(std::span<const Frame> frames, size_t stripped_bytes) {
   const size_t size = frames[0].size();
-  size_t total = size - kEnvelopeBytes;
+  size_t total = size - stripped_bytes;
   size_t length = 1;
   while (length < std::min(frames.size(), kMaxSegments) && frames[length - 1].size() == size) {
     const Frame& next = frames[length];
-    total += next.size() - kEnvelopeBytes;
+    total += next.size() - stripped_bytes;
     if (next.size() > size || total > kMaxDatagramBytes || !SameFlow(next, frames[0])) break;
     ++length;
   }
@@ -165,38 +166,58 @@ void UdpPort::Split(Envelope envelope, size_t bytes, size_t segment_bytes) {
 }
 
 void UdpPort::Deliver(Envelope envelope, Packet buffer, size_t bytes) {
-  envelope.datagram_bytes = bytes;
-  buffer.Narrow(kFrameHeadroom, kEnvelopeBytes + bytes);
-  WriteEnvelope(envelope, buffer.bytes());
+  // A relayed frame starts with a MAC address of zeros, and no PDS header has type 0.
+  if (relay_ && buffer.bytes()[kDatagramOffset] == 0) {
+    buffer.Narrow(kDatagramOffset, bytes);
+    // Only the switch may pass on what another has sent.
+    const bool vouched =
+        envelope.source == relay_->ip ||
+        (bytes >= kEnvelopeBytes &&
+         LoadBe<uint32_t>(buffer.bytes(), kIpSourceOffset) == envelope.source.value);
+    if (!vouched) return Count(Drop::kSpoofedSource);
+  } else {
+    envelope.datagram_bytes = bytes;
+    buffer.Narrow(kFrameHeadroom, kEnvelopeBytes + bytes);
+    WriteEnvelope(envelope, buffer.bytes());
+  }
   if (!ready_.Push(std::move(buffer))) Count(Drop::kPortFull);
 }
 
 void UdpPort::Send(std::span<const Frame> frames) {
   while (!frames.empty()) {
-    const size_t length = RunLength(frames);
-    SendRun(frames.first(length));
+    const bool relayed =
+        relay_ && frames[0].source() != relay_->ip && frames[0].destination() != relay_->ip;
+    const size_t length = RunLength(frames, relayed ? 0 : kEnvelopeBytes);
+    SendRun(frames.first(length), relayed);
     frames = frames.subspan(length);
   }
 }
 
-void UdpPort::SendRun(std::span<const Frame> run) {
+void UdpPort::SendRun(std::span<const Frame> run, bool relayed) {
   const Bytes head = run[0].head();
   const auto source_port = LoadBe<uint16_t>(head, kUdpOffset);
   const auto sender = std::find_if(senders_.begin(), senders_.end(), [&](const UdpSocket& socket) {
-    return socket.port == source_port;
+    return relayed || socket.port == source_port;
   });
   if (sender == senders_.end() || LoadBe<uint16_t>(head, kEtherTypeOffset) != kEtherTypeIpv4) {
     return Count(Drop::kNoRoute, run.size());
   }
-  std::array<iovec, 3 * kMaxSegments> parts;
+  static constexpr MacAddress kRelayedMac{};
+  const Bytes prefix = relayed ? Bytes(kRelayedMac) : Bytes();
+  const size_t stripped_bytes = relayed ? prefix.size() : kEnvelopeBytes;
+  std::array<iovec, 4 * kMaxSegments> parts;
   size_t count = 0;
   for (const Frame& frame : run) {
     for (const Bytes part :
-         {frame.head().subspan(kEnvelopeBytes), frame.payload.bytes, frame.tail()}) {
+         {prefix, frame.head().subspan(stripped_bytes), frame.payload.bytes, frame.tail()}) {
       if (!part.empty()) parts[count++] = {const_cast<uint8_t*>(part.data()), part.size()};
     }
   }
-  sockaddr_in to = SocketAddress(run[0].destination(), LoadBe<uint16_t>(head, kUdpOffset + 2));
+  const EndpointAddress next_hop =
+      relayed && ip_ != relay_->ip
+          ? *relay_
+          : EndpointAddress{run[0].destination(), LoadBe<uint16_t>(head, kUdpOffset + 2)};
+  sockaddr_in to = SocketAddress(next_hop.ip, next_hop.port);
   TwoOptions options;
   msghdr message{.msg_name = &to,
                  .msg_namelen = sizeof to,
@@ -207,7 +228,8 @@ void UdpPort::SendRun(std::span<const Frame> run) {
   cmsghdr* first = CMSG_FIRSTHDR(&message);
   PutOption<int>(first, SOL_IP, IP_TOS, head[kIpTrafficClassOffset]);
   if (cmsghdr* second = CMSG_NXTHDR(&message, first)) {
-    PutOption<uint16_t>(second, SOL_UDP, UDP_SEGMENT, run[0].size() - kEnvelopeBytes);
+    PutOption<uint16_t>(second, SOL_UDP, UDP_SEGMENT,
+                        prefix.size() + run[0].size() - stripped_bytes);
   }
   if (sendmsg(sender->fd.get(), &message, 0) >= 0) return;
   const bool full = errno == EAGAIN || errno == ENOBUFS;

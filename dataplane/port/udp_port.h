@@ -26,6 +26,10 @@ class UdpPort final : public Port {
   bool PrepareToSleep() override { return ready_.empty(); }
   int wake_fd() const override { return inlet_.fd(); }
 
+  // The kernel would take a frame straight from host to host, past a lab's modelled links. After
+  // this, those frames cross whole, each inside a datagram to or from the lab's switch.
+  void RelayThrough(EndpointAddress lab_switch) { relay_ = lab_switch; }
+
   EndpointAddress address() const { return {ip_, inlet_.port()}; }
 
  private:
@@ -35,12 +39,13 @@ class UdpPort final : public Port {
   void Split(Envelope envelope, size_t bytes, size_t segment_bytes);
   void Deliver(Envelope envelope, Packet buffer, size_t bytes);
   void Expect(size_t segment_bytes);
-  void SendRun(std::span<const Frame> run);
+  void SendRun(std::span<const Frame> run, bool relayed);
 
   const IpAddress ip_;
   UdpInlet inlet_;
   const std::vector<UdpSocket> senders_;
   BufferPool& pool_;
+  std::optional<EndpointAddress> relay_;
 
   // A run is read straight into one buffer a segment, on the guess that its segments are as long
   // as the last run's. A wrong guess costs a copy.

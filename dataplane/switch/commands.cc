@@ -36,6 +36,28 @@ void Report(const WorkerUsage& usage, control::SwitchUsage& report) {
   }
 }
 
+void Report(const Forwarder& forwarder, control::SwitchUsage& report) {
+  constexpr int kMostHops = 16384;  // Well inside one RPC.
+  const Topology& topology = forwarder.topology();
+  for (HopId hop = 0; hop < 2 * topology.links.size() && report.hops_size() < kMostHops; ++hop) {
+    const HopCounters& counters = forwarder.counters(hop);
+    if (counters.frames == 0) continue;
+    const LinkModel& model = topology.links[hop / 2].model;
+    control::HopUsage& usage = *report.add_hops();
+    usage.set_from(PortNameOf(topology, hop));
+    usage.set_to(PortNameOf(topology, hop ^ 1));
+    usage.set_bits_per_second(model.bits_per_second);
+    usage.set_frames(counters.frames);
+    usage.set_wire_bytes(counters.wire_bytes);
+    usage.set_marks(counters.marks);
+    usage.set_trims(counters.trims);
+    usage.set_drops(counters.drops);
+    usage.set_deepest_queue_bytes(counters.deepest_queue_bytes);
+    usage.set_impaired(model.loss + model.corruption > 0 || model.jitter > Duration() ||
+                       model.delay > kSoftwareRtt / 100);
+  }
+}
+
 }  // namespace
 
 std::optional<control::SwitchUp> Obey(const control::SwitchDown& command, WorkerLoop& loop) {
@@ -49,9 +71,10 @@ std::optional<control::SwitchUp> Obey(const control::SwitchDown& command, Worker
     return answer;
   }
   if (command.has_report_usage()) {
-    WorkerUsage usage;
-    loop.Execute([&](Worker& worker) { usage = worker.Usage(); });
-    Report(usage, *answer.mutable_usage());
+    loop.Execute([&](Worker& worker) {
+      Report(worker.Usage(), *answer.mutable_usage());
+      Report(worker.forwarder(), *answer.mutable_usage());
+    });
     return answer;
   }
   if (command.has_remove_cid()) {

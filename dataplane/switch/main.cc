@@ -3,21 +3,25 @@
 #include <sys/prctl.h>
 
 #include "build_config.h"
+#include "control/fabric/lab_file.h"
 #include "dataplane/base/daemon.h"
 #include "dataplane/base/os.h"
+#include "dataplane/base/status.h"
 #include "dataplane/switch/switch.h"
 #include "proto/sizes.h"
 
 DEFINE_string(controller, "", "The controller, as unix:PATH");
 DEFINE_string(address, "", "The switch's IPv4 address");
 DEFINE_uint32(member_addresses, 0, "How many addresses after it the controller gives to members");
-DEFINE_string(shm_socket, "", "Serve shared-memory links, which processes ask for at this path");
-DEFINE_string(interfaces, "", "Drive these kernel interfaces, comma-separated, with af_packet");
+DEFINE_string(lab, "", "The lab file whose switches and links it is");
+DEFINE_string(socket, "", "The path at which processes ask for captures and shared-memory links");
+DEFINE_bool(shm, false, "Hosts attach by shared memory");
+DEFINE_string(interfaces, "",
+              "A kernel interface for each host, comma-separated, driven with af_packet");
 DEFINE_uint32(mtu, 9000, "The largest IP packet of its links");
 DEFINE_uint32(slots, 4096, "Aggregation slots, for all groups together");
 DEFINE_uint32(buffers, 8192, "Packet buffers that groups can reserve");
-DEFINE_double(loss, 0, "The share of UET frames to drop, from 0 to 1, in each direction");
-DEFINE_uint64(seed, 0, "Seeds loss, entropy and PSNs; 0 for a random seed");
+DEFINE_uint64(seed, 0, "Seeds faults, entropy and PSNs; 0 for a random seed");
 DEFINE_int32(cpu, -1, "The core to run on; -1 leaves that to the kernel");
 DEFINE_bool(busy_poll, false, "Never yield or sleep");
 
@@ -26,16 +30,19 @@ namespace {
 
 absl::Status RunFromFlags() {
   const std::optional<IpAddress> address = IpAddress::Parse(FLAGS_address);
-  if (FLAGS_controller.empty()) return absl::InvalidArgumentError("--controller is required");
+  if (FLAGS_controller.empty() || FLAGS_lab.empty() || FLAGS_socket.empty()) {
+    return absl::InvalidArgumentError("--controller, --lab and --socket are required");
+  }
   if (!address) return absl::InvalidArgumentError("--address needs an IPv4 address");
-  if (PayloadFitting(FLAGS_mtu) == 0 || FLAGS_mtu > 9000) {
+  if (FLAGS_mtu < kSmallestMtu || FLAGS_mtu > kLargestMtu) {
     return absl::InvalidArgumentError("--mtu must be from 1112 to 9000");
   }
-  if (!(FLAGS_loss >= 0 && FLAGS_loss <= 1)) {
-    return absl::InvalidArgumentError("--loss must be from 0 to 1");
-  }
-  if (!FLAGS_shm_socket.empty() && !FLAGS_interfaces.empty()) {
-    return absl::InvalidArgumentError("give --shm_socket or --interfaces, not both");
+  WEFT_ASSIGN_OR_RETURN(const Topology topology, ReadLab(FLAGS_lab));
+  const std::vector<std::string> interfaces =
+      absl::StrSplit(FLAGS_interfaces, ',', absl::SkipEmpty());
+  if (!interfaces.empty() && (FLAGS_shm || interfaces.size() != topology.hosts)) {
+    return absl::InvalidArgumentError(
+        "--interfaces names one for each host of the lab, and excludes --shm");
   }
   if (FLAGS_slots < 1 || FLAGS_slots > 65536 || FLAGS_buffers > 1048576) {
     return absl::InvalidArgumentError(
@@ -44,12 +51,13 @@ absl::Status RunFromFlags() {
   return RunSwitch({.controller = FLAGS_controller,
                     .address = *address,
                     .member_addresses = FLAGS_member_addresses,
-                    .shm_socket = FLAGS_shm_socket,
-                    .interfaces = absl::StrSplit(FLAGS_interfaces, ',', absl::SkipEmpty()),
+                    .topology = topology,
+                    .socket = FLAGS_socket,
+                    .shm = FLAGS_shm,
+                    .interfaces = interfaces,
                     .mtu = FLAGS_mtu,
                     .slots = FLAGS_slots,
                     .buffers = FLAGS_buffers,
-                    .loss = FLAGS_loss,
                     .seed = FLAGS_seed != 0 ? FLAGS_seed : RandomSeed(),
                     .busy_poll = FLAGS_busy_poll,
                     .cpu = FLAGS_cpu >= 0 ? std::optional(FLAGS_cpu) : std::nullopt});
@@ -61,8 +69,9 @@ absl::Status RunFromFlags() {
 int main(int argc, char** argv) {
   gflags::SetVersionString(WEFT_VERSION);
   gflags::SetUsageMessage(
-      "reduces the collectives that the controller places on it.\n"
-      "With neither --shm_socket nor --interfaces it uses kernel UDP sockets.");
+      "forwards between the hosts of a lab, and reduces the collectives that the controller places "
+      "on it.\n"
+      "With neither --shm nor --interfaces it uses kernel UDP sockets.");
   gflags::ParseCommandLineFlags(&argc, &argv, true);
   prctl(PR_SET_DUMPABLE, 0);  // Its memory is other people's tensors.
   weft::PrepareDaemon();

@@ -1,8 +1,8 @@
-worker_deps = [collective, port]
+worker_deps = [collective, forwarding, port]
 worker = declare_dependency(
   link_with: static_library(
     'worker',
-    ['worker.cc', 'worker_loop.cc'],
+    ['captures.cc', 'host_ports.cc', 'worker.cc', 'worker_loop.cc'],
     dependencies: worker_deps,
     kwargs: layer,
   ),
@@ -10,4 +10,4 @@ worker = declare_dependency(
 )
 
 switch_sources = files('commands.cc', 'main.cc', 'shm_server.cc', 'switch.cc')
-switch_deps = [worker, dpdk_port, agent, gflags]
+switch_deps = [worker, dpdk_port, lab_model, agent, gflags]

@@ -8,7 +8,7 @@
 
 namespace weft {
 
-ShmServer::ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, ShmPool& pool,
+ShmServer::ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, ShmPool* pool,
                      WorkerLoop& loop)
     : listener_(std::move(listener)),
       own_ip_(own_ip),
@@ -51,7 +51,13 @@ void ShmServer::Serve() {
 
 bool ShmServer::OnEvent(Host& host) {
   if (!host.socket) {
-    loop_.Execute([&](Worker& worker) { worker.RemovePort(host.port); });
+    loop_.Execute([&](Worker& worker) {
+      if (host.ip) {
+        worker.ports().Remove(host.id);
+      } else {
+        worker.captures().Remove(host.id);
+      }
+    });
     return false;
   }
   const absl::Status status = Attach(host);
@@ -60,7 +66,12 @@ bool ShmServer::OnEvent(Host& host) {
 }
 
 absl::Status ShmServer::Attach(Host& host) {
-  WEFT_ASSIGN_OR_RETURN(const IpAddress ip, ShmPort::ReadRequest(*host.socket));
+  WEFT_ASSIGN_OR_RETURN(const auto request, ShmPort::ReadRequest(*host.socket));
+  if (const auto* capture = std::get_if<CaptureRequest>(&request))
+    return StartCapture(host, *capture);
+  const IpAddress ip = std::get<IpAddress>(request);
+  if (pool_ == nullptr) return absl::InvalidArgumentError("the switch has no shared-memory hosts");
+  if (ip == own_ip_) return absl::InvalidArgumentError("that address is the switch's own");
   if (std::any_of(hosts_.begin(), hosts_.end(),
                   [&](const Host& other) { return other.ip == ip; })) {
     return absl::AlreadyExistsError(ip.ToString() + " is already attached");
@@ -69,7 +80,20 @@ absl::Status ShmServer::Attach(Host& host) {
   WEFT_ASSIGN_OR_RETURN(
       std::unique_ptr<ShmPort> port,
       ShmPort::Grant(*std::exchange(host.socket, std::nullopt), own_ip_, mtu_, pool_));
-  loop_.Execute([&](Worker& worker) { host.port = worker.AddPort(std::move(port), ip); });
+  loop_.Execute([&](Worker& worker) { host.id = worker.ports().Add(std::move(port), ip); });
+  return absl::OkStatus();
+}
+
+absl::Status ShmServer::StartCapture(Host& host, const CaptureRequest& request) {
+  absl::StatusOr<HopId> hop;
+  loop_.Execute([&](Worker& worker) { hop = worker.captures().Find(request.port); });
+  WEFT_RETURN_IF_ERROR(hop.status());
+  WEFT_ASSIGN_OR_RETURN(
+      std::unique_ptr<ShmPort> link,
+      ShmPort::Grant(*std::exchange(host.socket, std::nullopt), own_ip_, mtu_, nullptr));
+  loop_.Execute([&](Worker& worker) {
+    host.id = worker.captures().Add(*hop, request.snap_bytes, std::move(link));
+  });
   return absl::OkStatus();
 }
 

@@ -9,11 +9,12 @@
 
 namespace weft {
 
-// On a thread of its own, gives the worker a port for each process that attaches by shared memory,
-// and takes it away when that process lets go.
+// On a thread of its own, gives the worker a shared-memory link for each process that asks for one,
+// as a host or for a capture, and takes it away when that process lets go.
 class ShmServer {
  public:
-  ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, ShmPool& pool, WorkerLoop& loop);
+  // With no `pool`, it serves only captures.
+  ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, ShmPool* pool, WorkerLoop& loop);
   // The loop must still be running.
   ~ShmServer();
 
@@ -22,19 +23,20 @@ class ShmServer {
     std::optional<MessageSocket> socket;  // Until its port takes it.
     int fd = -1;
     FileDescriptor process;
-    IpAddress ip;
-    PortId port = 0;
+    std::optional<IpAddress> ip;  // Empty for a capture.
+    uint32_t id = 0;              // Of its port or its capture.
   };
 
   void Serve();
   // False if the host is to be forgotten.
   bool OnEvent(Host& host);
   absl::Status Attach(Host& host);
+  absl::Status StartCapture(Host& host, const CaptureRequest& request);
 
   const MessageSocket listener_;
   const IpAddress own_ip_;
   const size_t mtu_;
-  ShmPool& pool_;
+  ShmPool* const pool_;
   WorkerLoop& loop_;
   std::list<Host> hosts_;
   Event stop_;

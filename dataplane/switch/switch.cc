@@ -17,8 +17,6 @@
 namespace weft {
 namespace {
 
-using Ports = std::vector<std::unique_ptr<Port>>;
-
 // Above the windows of the largest group.
 constexpr size_t kUdpIngressBytes = size_t{15} << 20;
 
@@ -30,42 +28,56 @@ size_t PoolSize(const SwitchConfig& config) {
 
 absl::Status StartDpdk(const SwitchConfig& config) {
   EalConfig eal{.cpu = config.cpu};
-  if (config.shm_socket.empty()) eal.memory_bytes = MbufPool::MemoryFor(PoolSize(config));
+  if (!config.shm) eal.memory_bytes = MbufPool::MemoryFor(PoolSize(config));
   for (const std::string& interface : config.interfaces) {
     eal.vdevs.push_back(DpdkPort::AfPacketVdev(eal.vdevs.size(), interface));
   }
   return StartEal(eal);
 }
 
-// A kernel socket settles the endpoint's port and its entropy values in `transport`.
-absl::StatusOr<Ports> OpenPorts(const SwitchConfig& config, MbufPool& pool,
-                                TransportConfig& transport) {
-  Ports ports;
-  for (size_t device = 0; device < config.interfaces.size(); ++device) {
-    WEFT_ASSIGN_OR_RETURN(auto port, DpdkPort::Open(device, config.mtu, pool));
-    ports.push_back(std::move(port));
-  }
-  if (ports.empty()) {
-    WEFT_ASSIGN_OR_RETURN(auto port,
-                          UdpPort::Open(config.address, config.mtu, pool, kUdpIngressBytes));
-    transport.address = port->address();
-    transport.source_ports = port->traits().source_ports;
-    ports.push_back(std::move(port));
-  }
-  return ports;
+// Kernel sockets reach each other by themselves, unless there is something to model.
+bool IsRelayed(const SwitchConfig& config) {
+  const Topology& topology = config.topology;
+  const auto is_modelled = [](const Topology::Link& link) { return link.model != LinkModel(); };
+  return !config.shm && config.interfaces.empty() &&
+         (topology.nodes.size() > topology.hosts + 1 ||
+          std::ranges::any_of(topology.links, is_modelled));
 }
 
-control::SwitchUp::Hello Introduce(const SwitchConfig& config, const Worker& worker) {
+control::Profile ToMessage(const FabricProfile& profile) {
+  control::Profile message;
+  const auto nanoseconds = [](Duration time) { return static_cast<double>(time.count()); };
+  message.set_switch_address(profile.plan.switch_address.value);
+  message.set_addresses(profile.plan.addresses);
+  message.set_hosts(profile.plan.hosts);
+  message.mutable_host_bits_per_second()->Add(profile.host_bits_per_second.begin(),
+                                              profile.host_bits_per_second.end());
+  message.set_base_rtt_ns(nanoseconds(profile.base_rtt));
+  message.set_probe_lead_ns(nanoseconds(profile.probe_lead));
+  message.set_longest_queueing_ns(nanoseconds(profile.longest_queueing));
+  message.set_path_skew_ns(nanoseconds(profile.path_skew));
+  message.set_trimming(profile.trimming);
+  message.set_congestion(static_cast<uint32_t>(profile.congestion));
+  message.set_paths(static_cast<uint32_t>(profile.paths));
+  return message;
+}
+
+control::SwitchUp::Hello Introduce(const SwitchConfig& config, Worker& worker) {
   control::SwitchUp::Hello hello;
   hello.set_slots(config.slots);
   hello.set_buffers(config.buffers);
-  hello.set_shm_socket(config.shm_socket);
-  hello.set_member_addresses(config.member_addresses);
+  hello.set_socket(config.socket);
+  hello.set_shm(config.shm);
+  hello.set_leases(config.member_addresses > 0);
+  *hello.mutable_profile() = ToMessage(worker.forwarder().profile());
+  hello.mutable_profile()->set_relayed(IsRelayed(config));
+  for (NodeId host = 0; host < config.topology.hosts; ++host)
+    hello.add_host_names(config.topology.nodes[host]);
   control::Port& port = *hello.mutable_port();
   port.set_ip(config.address.ToString());
   port.set_udp_port(worker.transport().address.port);
   port.set_mtu(config.mtu);
-  for (const Port* own : worker.ports()) {
+  for (const Port* own : worker.ports().polled()) {
     port.set_ingress_bytes(port.ingress_bytes() + own->traits().ingress_bytes);
   }
   return hello;
@@ -73,20 +85,15 @@ control::SwitchUp::Hello Introduce(const SwitchConfig& config, const Worker& wor
 
 // With `shm_pool`, hosts attach by shared memory.
 absl::Status Serve(const SwitchConfig& config, Worker& worker, ShmPool* shm_pool) {
-  std::optional<MessageSocket> listener;
-  if (shm_pool != nullptr) {
-    WEFT_ASSIGN_OR_RETURN(listener, MessageSocket::Listen(config.shm_socket));
-  }
-  const absl::Cleanup remove_socket = [&] { unlink(config.shm_socket.c_str()); };
+  WEFT_ASSIGN_OR_RETURN(MessageSocket listener, MessageSocket::Listen(config.socket));
+  const absl::Cleanup remove_socket = [&] { unlink(config.socket.c_str()); };
   WEFT_ASSIGN_OR_RETURN(auto link,
                         SwitchLink::Connect(config.controller, Introduce(config, worker)));
 
   WorkerLoop loop(worker, config.busy_poll);
   const std::jthread control([&] {
     {
-      std::optional<ShmServer> server;
-      if (listener)
-        server.emplace(*std::move(listener), config.address, config.mtu, *shm_pool, loop);
+      const ShmServer server(std::move(listener), config.address, config.mtu, shm_pool, loop);
       // If the controller goes, this thread ends and the groups run on.
       const std::jthread commands([&] {
         link->Serve([&](const control::SwitchDown& command) { return Obey(command, loop); });
@@ -104,17 +111,34 @@ absl::Status Serve(const SwitchConfig& config, Worker& worker, ShmPool* shm_pool
 
 absl::Status RunSwitch(const SwitchConfig& config) {
   WEFT_RETURN_IF_ERROR(StartDpdk(config));
-  WorkerConfig worker_config{.transport = {.address = {config.address}, .seed = config.seed},
-                             .loss = config.loss};
-  if (!config.shm_socket.empty()) {
+  WorkerConfig worker_config{
+      .topology = config.topology,
+      .address = {config.address},
+      .host_addresses = std::max(config.member_addresses, config.topology.hosts),
+      .mtu = config.mtu,
+      .kernel_hosts = !config.shm,
+      .reserved_buffers = config.buffers,
+      .seed = config.seed};
+  if (config.shm) {
     // Contributions stay in their links' own buffers, so only results need a pool.
     WEFT_ASSIGN_OR_RETURN(const auto pool, ShmPool::Create(config.slots));
     return Serve(config, *std::make_unique<Worker>(worker_config, pool->buffers()), pool.get());
   }
   WEFT_ASSIGN_OR_RETURN(const auto pool, MbufPool::Create("frames", PoolSize(config)));
-  WEFT_ASSIGN_OR_RETURN(Ports ports, OpenPorts(config, *pool, worker_config.transport));
+  std::unique_ptr<UdpPort> sockets;
+  if (config.interfaces.empty()) {
+    WEFT_ASSIGN_OR_RETURN(sockets,
+                          UdpPort::Open(config.address, config.mtu, *pool, kUdpIngressBytes));
+    worker_config.address = sockets->address();
+    worker_config.source_ports = sockets->traits().source_ports;
+    if (IsRelayed(config)) sockets->RelayThrough(sockets->address());
+  }
   const auto worker = std::make_unique<Worker>(worker_config, *pool);
-  for (std::unique_ptr<Port>& port : ports) worker->AddPort(std::move(port));
+  if (sockets) worker->ports().SetGateway(worker->ports().Add(std::move(sockets), std::nullopt));
+  for (NodeId host = 0; host < config.interfaces.size(); ++host) {
+    WEFT_ASSIGN_OR_RETURN(auto port, DpdkPort::Open(host, config.mtu, *pool));
+    worker->ports().Add(std::move(port), worker->forwarder().profile().plan.AddressOf(host));
+  }
   return Serve(config, *worker, nullptr);
 }
 

@@ -6,20 +6,22 @@
 #include <vector>
 
 #include "proto/address.h"
+#include "proto/topology.h"
 
 namespace weft {
 
-// With neither `shm_socket` nor `interfaces`, the switch uses kernel UDP sockets.
+// With neither `shm` nor `interfaces`, the switch uses kernel UDP sockets.
 struct SwitchConfig {
   std::string controller;
   IpAddress address;
   uint32_t member_addresses = 0;
-  std::string shm_socket;
-  std::vector<std::string> interfaces;
+  Topology topology;
+  std::string socket;
+  bool shm = false;
+  std::vector<std::string> interfaces;  // One for each host.
   size_t mtu = 0;
   size_t slots = 0;
   size_t buffers = 0;
-  double loss = 0;
   uint64_t seed = 0;
   bool busy_poll = false;
   std::optional<int> cpu;

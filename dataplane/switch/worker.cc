@@ -3,42 +3,42 @@
 #include <algorithm>
 
 #include "dataplane/base/status.h"
-#include "proto/arp.h"
 
 namespace weft {
+namespace {
+
+// For frames on modelled links and in their queues. Only those that are used become resident.
+constexpr size_t kQueuedBuffers = 32768;
+// Of those, the ones that forwarded traffic leaves for collectives.
+constexpr size_t kQueuedForCollectives = kQueuedBuffers / 4;
+
+AddressPlan PlanOf(const WorkerConfig& config) {
+  return {config.address.ip, config.host_addresses, config.topology.hosts};
+}
+
+TransportConfig TransportOf(const WorkerConfig& config, const FabricProfile& profile) {
+  TransportConfig transport = TransportConfig::For(profile, config.address, config.mtu);
+  transport.seed = config.seed;
+  transport.source_ports = config.source_ports;
+  return transport;
+}
+
+}  // namespace
 
 Worker::Worker(const WorkerConfig& config, BufferPool& pool)
     : pool_(pool),
-      endpoint_(config.transport),
-      aggregator_(endpoint_, pool),
-      link_model_(config.loss, config.transport.seed) {}
-
-PortId Worker::AddPort(std::unique_ptr<Port> port, std::optional<IpAddress> only_source) {
-  auto link = std::find_if(links_.begin(), links_.end(), [](const Link& l) { return !l.port; });
-  if (link == links_.end()) link = links_.emplace(link);
-  *link = {std::move(port), only_source};
-  OnPortsChanged();
-  return link - links_.begin();
-}
-
-void Worker::RemovePort(PortId id) {
-  neighbours_.OnPortRemoved(id);
-  drops_ += links_[id].port->drops();
-  retired_.push_back(std::move(links_[id].port));
-  OnPortsChanged();
-}
-
-void Worker::OnPortsChanged() {
-  std::erase_if(retired_, [](const auto& port) { return port->lent() == 0; });
-  polled_.clear();
-  for (const Link& link : links_) {
-    if (link.port) polled_.push_back(link.port.get());
-  }
-}
+      reserved_buffers_(config.reserved_buffers),
+      queued_(HeapPool::Create(kQueuedBuffers + config.reserved_buffers).value()),
+      ports_(PlanOf(config)),
+      forwarder_(config.topology, {PlanOf(config), config.mtu, true, config.kernel_hosts},
+                 config.seed, *queued_),
+      captures_(forwarder_),
+      endpoint_(TransportOf(config, forwarder_.profile())),
+      aggregator_(endpoint_, pool) {}
 
 absl::Status Worker::AddGroup(const GroupPlan& plan, std::vector<EndpointAddress> children) {
   WEFT_RETURN_IF_ERROR(aggregator_.AddGroup(plan, children));
-  for (const EndpointAddress child : children) neighbours_.Expect(child.ip);
+  for (const EndpointAddress child : children) ports_.neighbours().Expect(child.ip);
   children_by_cid_[plan.cid] = std::move(children);
   return absl::OkStatus();
 }
@@ -46,34 +46,33 @@ absl::Status Worker::AddGroup(const GroupPlan& plan, std::vector<EndpointAddress
 void Worker::RemoveGroup(uint32_t cid) {
   aggregator_.RemoveGroup(cid);
   if (const auto node = children_by_cid_.extract(cid)) {
-    for (const EndpointAddress child : node.mapped()) neighbours_.Forget(child.ip);
+    for (const EndpointAddress child : node.mapped()) ports_.neighbours().Forget(child.ip);
   }
-  OnPortsChanged();
+  ports_.FreeRetired();
 }
 
 WorkerUsage Worker::Usage() {
-  OnPortsChanged();
+  ports_.FreeRetired();
   WorkerUsage usage{.slots = aggregator_.slots_in_use(),
-                    .buffers = pool_.in_use(),
+                    .buffers = pool_.in_use() + queued_->in_use() + ports_.packets_lent(),
                     .connections = endpoint_.pdcs_in_use(),
-                    .ports = polled_.size() + retired_.size(),
+                    .ports = ports_.count(),
                     .chunks_reduced = aggregator_.chunks_reduced(),
                     .retransmissions = endpoint_.stats().retransmissions,
                     .drops = drops_};
-  for (const Port* port : polled_) {
-    usage.buffers += port->lent();
-    usage.drops += port->drops();
-  }
-  for (const auto& port : retired_) usage.buffers += port->lent();
+  usage.drops += ports_.Drops();
+  usage.drops += forwarder_.drops();
   return usage;
 }
 
 bool Worker::RunOnce(Time now) {
-  size_t moved = 0;
-  for (PortId id = 0; id < links_.size(); ++id) {
-    if (links_[id].port) moved += Receive(now, id);
+  last_turn_ = now;
+  size_t moved = DeliverArrivals(now);
+  for (PortId id = 0; id < ports_.id_limit(); ++id) {
+    if (ports_.At(id) != nullptr) moved += Receive(now, id);
   }
   if (moved == 0 || now >= drained_by_) aggregator_.OnTime(now);
+  captures_.Flush(now);
   return moved + Transmit(now) > 0;
 }
 
@@ -83,37 +82,91 @@ void Worker::OnStall(Time now) {
   if (now >= drained_by_) drained_by_ = now + std::chrono::milliseconds(100);
 }
 
+Time Worker::NextDeadline() const {
+  constexpr Duration kRetryCapture = std::chrono::milliseconds(10);
+  return std::min({endpoint_.NextDeadline(), aggregator_.NextDeadline(), forwarder_.NextDeadline(),
+                   captures_.has_untold_drops() ? last_turn_ + kRetryCapture : kNever});
+}
+
 size_t Worker::Receive(Time now, PortId id) {
-  Port& port = *links_[id].port;
+  Port& port = *ports_.At(id);
   const size_t count = port.Receive(std::span(received_).first(port.traits().burst));
+  if (count == 0) return 0;
   Consume(std::span(received_).first(count), [&](Packet& packet) {
     if (const MaybeDrop drop = OnFrame(now, id, packet)) drops_.Count(*drop);
   });
+  ports_.Flush();
   return count;
 }
 
 MaybeDrop Worker::OnFrame(Time now, PortId id, Packet& packet) {
-  if (const MaybeDrop drop = Unseal(packet, inbound_)) {
-    return drop == Drop::kNotIpv4 ? OnArp(id, packet.bytes()) : drop;
+  const Bytes frame = packet.bytes();
+  if (frame.size() < kEnvelopeBytes) return Drop::kTruncatedFrame;
+  const IpAddress own = transport().address.ip;
+  if (forwarder_.instant() && LoadBe<uint32_t>(frame, kIpDestinationOffset) == own.value) {
+    return OnOwnFrame(now, id, packet);
   }
-  if (link_model_.LosesNext()) return Drop::kLinkLoss;
-  const Link& link = links_[id];
-  const Envelope& envelope = inbound_.envelope;
-  if (!SameMac(envelope.destination_mac, link.port->traits().mac)) return Drop::kNotForUs;
-  if (link.only_source && envelope.source != *link.only_source) return Drop::kSpoofedSource;
-  neighbours_.Learn(envelope.source, {id, envelope.source_mac});
+  Envelope envelope;
+  if (const MaybeDrop drop = ParseEnvelope(frame, frame.size(), envelope)) {
+    return drop == Drop::kNotIpv4 ? ports_.OnArp(id, frame) : drop;
+  }
+  if (const MaybeDrop drop = ports_.Admit(id, envelope)) return drop;
+  if (!EndpointAddress{envelope.destination, envelope.destination_port}.has_endpoint_port()) {
+    return Drop::kNotForUs;
+  }
+  if (envelope.destination != own && !forwarder_.profile().plan.Contains(envelope.destination)) {
+    return Drop::kNoRoute;
+  }
+  if (forwarder_.instant()) {
+    const Bytes datagram = frame.first(envelope.frame_bytes()).subspan(kEnvelopeBytes);
+    if (forwarder_.Pass(now, envelope, {datagram})) ports_.Relay(envelope, packet);
+    return std::nullopt;
+  }
+  if (envelope.frame_bytes() > kMaxFrameBytes) return Drop::kOversized;
+  // Copied, since a host's link has too few buffers to lend them to a long queue.
+  Packet copy = AllocateQueued(envelope);
+  if (!copy) return Drop::kNoBuffer;
+  std::copy_n(frame.begin(), copy.bytes().size(), copy.bytes().begin());
+  forwarder_.Enter(now, {envelope, std::move(copy)});
+  return std::nullopt;
+}
+
+MaybeDrop Worker::OnOwnFrame(Time now, PortId id, Packet& packet) {
+  if (const MaybeDrop drop = Unseal(packet, inbound_)) {
+    return drop == Drop::kNotIpv4 ? ports_.OnArp(id, packet.bytes()) : drop;
+  }
+  if (const MaybeDrop drop = ports_.Admit(id, inbound_.envelope)) return drop;
+  if (!forwarder_.Pass(now, inbound_.envelope, {packet.bytes().subspan(kEnvelopeBytes)})) {
+    return std::nullopt;
+  }
   return endpoint_.OnPacket(now, inbound_, packet, aggregator_);
 }
 
-MaybeDrop Worker::OnArp(PortId id, Bytes frame) {
-  const Parsed<Arp> arp = ParseArp(frame);
-  if (!arp) return arp.drop();
-  if (!arp->is_request || arp->target != transport().address.ip) return Drop::kNotForUs;
-  Port& port = *links_[id].port;
-  Frame reply{.head_bytes = kArpFrameBytes};
-  WriteArpReply(*arp, port.traits().mac, reply.head_storage);
-  port.Send({&reply, 1});
-  return std::nullopt;
+Packet Worker::AllocateQueued(const Envelope& envelope) {
+  const IpAddress own = transport().address.ip;
+  const bool collective = envelope.source == own || envelope.destination == own;
+  if (!collective && queued_->available() <= reserved_buffers_ + kQueuedForCollectives) return {};
+  Packet packet = queued_->Allocate();
+  if (packet) packet.Narrow(kFrameHeadroom, envelope.frame_bytes());
+  return packet;
+}
+
+size_t Worker::DeliverArrivals(Time now) {
+  if (forwarder_.NextDeadline() > now) return 0;
+  size_t count = 0;
+  for (Relayed frame; forwarder_.PollExit(now, frame);) {
+    if (++count % kMaxBurst == 0) ports_.Flush();
+    if (frame.envelope.destination != transport().address.ip) {
+      ports_.Relay(frame.envelope, frame.packet);
+      continue;
+    }
+    WriteEnvelope(frame.envelope, frame.packet.bytes());
+    MaybeDrop drop = Unseal(frame.packet, inbound_);
+    if (!drop) drop = endpoint_.OnPacket(now, inbound_, frame.packet, aggregator_);
+    if (drop) drops_.Count(*drop);
+  }
+  ports_.Flush();
+  return count;
 }
 
 // It ends by itself, since nothing new is posted and every window is finite.
@@ -121,37 +174,31 @@ size_t Worker::Transmit(Time now) {
   size_t total = 0;
   for (size_t count = frames_.size(); count == frames_.size(); total += count) {
     count = endpoint_.PollTransmit(now, frames_);
-    Route(std::span(frames_).first(count));
+    Launch(now, std::span(frames_).first(count));
   }
   return total;
 }
 
-// Hands each run of frames that leave by one port to it as a burst.
-void Worker::Route(std::span<Frame> frames) {
-  Port* port = nullptr;
-  size_t start = 0;
-  size_t end = 0;
-  const auto flush = [&] {
-    if (end > start) port->Send(frames.subspan(start, end - start));
-    start = end;
-  };
-  const NextHop* hop = nullptr;
-  IpAddress looked_up;
+void Worker::Launch(Time now, std::span<Frame> frames) {
+  size_t passed = 0;
   for (Frame& frame : frames) {
-    if (std::exchange(looked_up, frame.destination()) != frame.destination()) {
-      hop = neighbours_.Find(looked_up);
+    Envelope envelope = frame.envelope();
+    if (forwarder_.instant()) {
+      const uint8_t ttl = envelope.ttl;
+      if (!forwarder_.Pass(
+              now, envelope,
+              {frame.head().subspan(kEnvelopeBytes), frame.payload.bytes, frame.tail()}))
+        continue;
+      if (envelope.ttl != ttl) WriteEnvelope(envelope, frame.head_storage);
+      if (&frames[passed++] != &frame) frames[passed - 1] = frame;
+    } else if (Packet packet = AllocateQueued(envelope)) {
+      frame.CopyTo(packet.bytes().data());
+      forwarder_.Enter(now, {envelope, std::move(packet)});
+    } else {
+      drops_.Count(Drop::kNoBuffer);
     }
-    if (hop == nullptr || link_model_.LosesNext()) {
-      drops_.Count(hop != nullptr ? Drop::kLinkLoss : Drop::kNoRoute);
-      continue;
-    }
-    if (links_[hop->port].port.get() != port) flush();
-    port = links_[hop->port].port.get();
-    WriteMacs(hop->mac, port->traits().mac, frame.head_storage);
-    if (&frames[end] != &frame) frames[end] = frame;
-    ++end;
   }
-  flush();
+  ports_.Send(frames.first(passed));
 }
 
 }  // namespace weft

@@ -1,18 +1,21 @@
 #pragma once
 
-#include <memory>
-#include <vector>
-
+#include "dataplane/base/heap_pool.h"
 #include "dataplane/collective/aggregator.h"
-#include "dataplane/forwarding/link_model.h"
-#include "dataplane/forwarding/neighbours.h"
-#include "dataplane/port/port.h"
+#include "dataplane/switch/captures.h"
+#include "dataplane/switch/host_ports.h"
 
 namespace weft {
 
 struct WorkerConfig {
-  TransportConfig transport;
-  double loss = 0;  // Of frames, on every link and in each direction.
+  Topology topology;
+  EndpointAddress address;
+  uint32_t host_addresses = 0;  // How many follow the switch's own.
+  size_t mtu = kLargestMtu;
+  bool kernel_hosts = false;           // The hosts use kernel sockets.
+  std::vector<uint16_t> source_ports;  // See TransportConfig.
+  size_t reserved_buffers = 0;         // What groups may hold of contributions.
+  uint64_t seed = 0;
 };
 
 struct WorkerUsage {
@@ -25,56 +28,51 @@ struct WorkerUsage {
   DropCounters drops;
 };
 
-// One core's share of a switch: its ports, its UET endpoint and its aggregator. One thread makes
-// every call.
+// One core's share of a lab: the ports of its hosts, the switches and links between them, and the
+// aggregator. One thread makes every call.
 class Worker {
  public:
   // `pool` is where results are made. It must outlive the worker.
   Worker(const WorkerConfig& config, BufferPool& pool);
 
-  // With `only_source`, the port is a host's own, and frames from other addresses are dropped.
-  PortId AddPort(std::unique_ptr<Port> port, std::optional<IpAddress> only_source = std::nullopt);
-  // The port lives on, unpolled, until no slot holds one of its packets.
-  void RemovePort(PortId id);
+  HostPorts& ports() { return ports_; }
+  Captures& captures() { return captures_; }
   absl::Status AddGroup(const GroupPlan& plan, std::vector<EndpointAddress> children);
   void RemoveGroup(uint32_t cid);
   WorkerUsage Usage();
 
-  // One turn: receive, reduce, transmit. Returns whether any frame moved.
+  // One turn: receive, forward, reduce, transmit. Returns whether any frame moved.
   bool RunOnce(Time now);
   void OnStall(Time now);
-  Time NextDeadline() const {
-    return std::min(endpoint_.NextDeadline(), aggregator_.NextDeadline());
-  }
-  std::span<Port* const> ports() const { return polled_; }
+  Time NextDeadline() const;
+
+  const Forwarder& forwarder() const { return forwarder_; }
   const TransportConfig& transport() const { return endpoint_.config(); }
 
  private:
-  struct Link {
-    std::unique_ptr<Port> port;  // Null while this id is free.
-    std::optional<IpAddress> only_source;
-  };
-
   size_t Receive(Time now, PortId id);
   MaybeDrop OnFrame(Time now, PortId id, Packet& packet);
-  MaybeDrop OnArp(PortId id, Bytes frame);
+  MaybeDrop OnOwnFrame(Time now, PortId id, Packet& packet);
+  // A buffer for a frame that is to wait on modelled links, or none.
+  Packet AllocateQueued(const Envelope& envelope);
+  size_t DeliverArrivals(Time now);
   size_t Transmit(Time now);
-  void Route(std::span<Frame> frames);
-  void OnPortsChanged();
+  void Launch(Time now, std::span<Frame> frames);
 
   BufferPool& pool_;
-  // Before the aggregator, which holds their packets.
-  std::vector<Link> links_;
-  std::vector<std::unique_ptr<Port>> retired_;
-  std::vector<Port*> polled_;
+  const size_t reserved_buffers_;
+  // Before the forwarder and the aggregator, which hold their packets.
+  const std::unique_ptr<HeapPool> queued_;
+  HostPorts ports_;
 
+  Forwarder forwarder_;
+  Captures captures_;
   Endpoint endpoint_;
   Aggregator aggregator_;
   absl::flat_hash_map<uint32_t, std::vector<EndpointAddress>> children_by_cid_;
-  Neighbours neighbours_;
-  LinkModel link_model_;
   DropCounters drops_;
   Time drained_by_;
+  Time last_turn_;
 
   Inbound inbound_;
   std::array<Packet, kMaxBurst> received_;

@@ -18,7 +18,8 @@ void WorkerLoop::Run() {
     if (idle.Stalled(now, worker_.transport().nscc.base_rtt)) worker_.OnStall(now);
     if (!idle.ShouldSleep(now, worker_.RunOnce(now))) continue;
     const Time deadline = worker_.NextDeadline();
-    if (sleeper.Sleep(worker_.ports(), wake_.fd(), deadline, idle.idle_for(now))) wake_.Clear();
+    if (sleeper.Sleep(worker_.ports().polled(), {wake_.fd()}, deadline, idle.idle_for(now)))
+      wake_.Clear();
     idle.OnWake(deadline);
   }
 }

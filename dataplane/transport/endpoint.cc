@@ -3,14 +3,15 @@
 namespace weft {
 namespace {
 
-// Empty for the modes that have no PDC.
-std::optional<uint16_t> SourcePdc(const PdsHeader& header) {
-  return std::visit(
-      [](const auto& fields) -> std::optional<uint16_t> {
-        if constexpr (requires { fields.spdcid; }) return fields.spdcid;
-        return std::nullopt;
-      },
-      header);
+// When room runs short, a stranger is forgotten after this much silence.
+constexpr Duration kClosedFor = std::chrono::seconds(1), kOpenFor = std::chrono::minutes(10);
+constexpr size_t kMostPeers = kPdcsPerEndpoint;
+
+bool IsConnectionless(const PdsHeader& header) {
+  const auto* nack = std::get_if<PdsNack>(&header);
+  return nack != nullptr
+             ? nack->about_rudi
+             : std::holds_alternative<PdsRudi>(header) || std::holds_alternative<PdsUud>(header);
 }
 
 }  // namespace
@@ -30,69 +31,147 @@ void Channel::Disconnect(Time now) {
 }
 
 Endpoint::Endpoint(TransportConfig config)
-    : config_(std::move(config)),
-      random_(config_.seed),
-      ids_(config_.address, random_()),
-      waiting_(kPdcsPerEndpoint) {}
+    : random_(config.seed), commons_(std::move(config), random_()), waiting_(kMostPeers) {}
+
+Connectionless& Endpoint::connectionless() {
+  if (!connectionless_) {
+    connectionless_ = std::make_unique<Connectionless>(config(), random_(), commons_.stats);
+  }
+  return *connectionless_;
+}
+
+Peer* Endpoint::AddPeer(EndpointAddress address) {
+  if (peers_.size() == kMostPeers) return nullptr;
+  auto& peer = peers_[address] = std::make_unique<Peer>(address, random_(), commons_);
+  return ordered_peers_.emplace_back(peer.get());
+}
 
 std::optional<Channel> Endpoint::Open(EndpointAddress to, const ChannelOptions& options) {
-  std::unique_ptr<Peer>& peer = peers_[to];
-  const bool is_new = peer == nullptr;
-  if (is_new) peer = std::make_unique<Peer>(to, random_(), config_, ids_);
+  if (commons_.ids.available() == 0) return std::nullopt;
+  const auto found = peers_.find(to);
+  Peer* peer = found != peers_.end() ? found->second.get() : AddPeer(to);
+  if (peer == nullptr) return std::nullopt;
   const Psn start = options.start_psn.value_or(Psn(static_cast<uint32_t>(random_())));
-  Sender* sender = peer->AddSender(start, options, stats_);
-  if (sender == nullptr) {
-    if (is_new) peers_.erase(to);
-    return std::nullopt;
-  }
-  if (is_new) ordered_peers_.push_back(peer.get());
-  return Channel(*this, *peer, *sender);
+  return Channel(*this, *peer, *peer->AddChannel(start, options));
 }
 
 void Endpoint::Remove(Peer& peer, const Sender& sender) {
-  peer.RemoveSender(sender);
-  if (peer.has_senders()) {
+  peer.RemoveChannel(sender);
+  if (peer.has_channels() || config().accepts_strangers) {
     Wake(peer);
-    return;
+  } else {
+    Erase(peer);
   }
-  for (size_t left = waiting_.size(); left > 0; --left) {
-    if (Peer* other = waiting_.Pop(); other != &peer) waiting_.Push(other);
-  }
+}
+
+void Endpoint::Erase(Peer& peer) {
+  if (peer.awaits_poll_) waiting_.EraseIf([&](const Peer* other) { return other == &peer; });
   std::erase(ordered_peers_, &peer);
   peers_.erase(peer.address());
 }
 
+void Endpoint::Sever(EndpointAddress address) {
+  if (const auto found = peers_.find(address); found != peers_.end()) found->second->Sever();
+}
+
+void Endpoint::ForgetStrangers(Time now) {
+  const bool has_room =
+      commons_.ids.available() > kPdcsPerEndpoint / 4 && peers_.size() < kMostPeers * 3 / 4;
+  if (has_room || now - swept_at_ < kClosedFor) return;
+  swept_at_ = now;
+  for (size_t i = ordered_peers_.size(); i-- > 0;) {
+    Peer& peer = *ordered_peers_[i];
+    const Duration patience = peer.closed() ? kClosedFor : kOpenFor;
+    if (!peer.has_channels() && now - peer.last_heard() >= patience) Erase(peer);
+  }
+}
+
+void Endpoint::AbortConnectionless(EndpointAddress to) {
+  if (connectionless_) connectionless_->Abort(to);
+}
+
+void Endpoint::Revoke(Bytes memory) {
+  for (Peer* peer : ordered_peers_) peer->Revoke(memory);
+  if (connectionless_) connectionless_->Revoke(memory);
+}
+
+void Endpoint::Disconnect(Time now) {
+  for (Peer* peer : ordered_peers_) {
+    Wake(*peer);
+    peer->Close(now);
+  }
+}
+
+bool Endpoint::disconnected() const { return std::ranges::all_of(ordered_peers_, &Peer::closed); }
+
 MaybeDrop Endpoint::OnPacket(Time now, const Inbound& inbound, Packet& packet, MessageSink& sink) {
   const Envelope& envelope = inbound.envelope;
-  if (EndpointAddress{envelope.destination, envelope.destination_port} != config_.address) {
+  if (EndpointAddress{envelope.destination, envelope.destination_port} != config().address) {
     return Drop::kNotForUs;
   }
-  if (!SourcePdc(inbound.pds.header)) return Drop::kUnsupported;
-  Peer* peer = FindPeer(inbound);
+  if (IsConnectionless(inbound.pds.header)) {
+    if (!config().accepts_strangers) return Drop::kUnsupported;
+    return connectionless().OnPacket(now, inbound, packet, sink);
+  }
+  Peer* peer = FindPeer(now, inbound);
   if (peer == nullptr) return Drop::kUnknownPeer;
   Wake(*peer);
   return peer->OnPacket(now, inbound, packet, sink);
 }
 
-Peer* Endpoint::FindPeer(const Inbound& inbound) {
+Peer* Endpoint::FindPeer(Time now, const Inbound& inbound) {
   const IpAddress source = inbound.envelope.source;
-  // A NACK may come from no PDC at all, so only our own id in it tells which endpoint sent it.
-  if (const auto* nack = std::get_if<PdsNack>(&inbound.pds.header)) {
-    for (Peer* peer : ordered_peers_) {
-      if (peer->address().ip == source && peer->FindSender(nack->dpdcid) != nullptr) return peer;
-    }
-    return nullptr;
+  const auto by_own_pdc = [&](uint16_t id) {
+    Peer* peer = commons_.ids.HolderOf(id);
+    return peer != nullptr && peer->address().ip == source ? peer : nullptr;
+  };
+  const PdsHeader& header = inbound.pds.header;
+  uint16_t spdcid = 0;
+  if (const auto* request = std::get_if<PdsRequest>(&header)) {
+    spdcid = request->spdcid;
+  } else if (const auto* control = std::get_if<PdsControl>(&header)) {
+    // Credit, like a NACK, may come from no PDC at all.
+    if (control->type == ControlType::kCredit) return by_own_pdc(control->target.dpdcid);
+    spdcid = control->spdcid;
+  } else if (const auto* ack = std::get_if<PdsAck>(&header)) {
+    return by_own_pdc(ack->dpdcid);
+  } else {
+    return by_own_pdc(std::get<PdsNack>(header).dpdcid);
   }
-  const auto found = peers_.find(EndpointAddress::OwnerOf(source, *SourcePdc(inbound.pds.header)));
-  return found == peers_.end() ? nullptr : found->second.get();
+  const EndpointAddress address = EndpointAddress::OwnerOf(source, spdcid);
+  if (const auto found = peers_.find(address); found != peers_.end()) return found->second.get();
+  if (!config().accepts_strangers) return nullptr;
+  ForgetStrangers(now);
+  return AddPeer(address);
 }
 
 void Endpoint::OnStall(Time now) {
   for (Peer* peer : ordered_peers_) peer->OnStall(now);
+  if (connectionless_) connectionless_->OnStall(now);
+}
+
+// A queue in front of a slow core neither marks nor trims, so nothing else would slow the senders.
+void Endpoint::OnBacklog(double share) {
+  constexpr double kTolerated = 0.5, kHalvingPenalty = 64;
+  commons_.penalty =
+      static_cast<uint8_t>(kHalvingPenalty * std::clamp(share / kTolerated - 1, 0.0, 1.0));
 }
 
 size_t Endpoint::PollTransmit(Time now, std::span<Frame> frames) {
   if (now >= next_timer_) WakeExpired(now);
+  while (const CreditAccount* account = commons_.credit.Grant(now)) Wake(*account->peer);
+  size_t count = 0;
+  if (connectionless_) {
+    peers_first_ = !peers_first_;
+    if (peers_first_) count = PollPeers(now, frames);
+    count += connectionless_->PollTransmit(now, frames.subspan(count));
+  }
+  count += PollPeers(now, frames.subspan(count));
+  Seal(frames.first(count));
+  return count;
+}
+
+size_t Endpoint::PollPeers(Time now, std::span<Frame> frames) {
   size_t count = 0;
   while (count < frames.size() && !waiting_.empty()) {
     Peer& peer = *waiting_.Pop();
@@ -104,7 +183,6 @@ size_t Endpoint::PollTransmit(Time now, std::span<Frame> frames) {
       next_timer_ = std::min(next_timer_, peer.NextDeadline());
     }
   }
-  Seal(frames.first(count));
   return count;
 }
 
@@ -118,6 +196,12 @@ void Endpoint::WakeExpired(Time now) {
       next_timer_ = std::min(next_timer_, deadline);
     }
   }
+}
+
+Time Endpoint::NextDeadline() const {
+  if (!waiting_.empty()) return {};
+  return std::min({next_timer_, commons_.credit.NextDeadline(),
+                   connectionless_ ? connectionless_->NextDeadline() : kNever});
 }
 
 }  // namespace weft

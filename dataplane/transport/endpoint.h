@@ -5,13 +5,14 @@
 #include <memory>
 #include <random>
 
+#include "dataplane/transport/connectionless.h"
 #include "dataplane/transport/peer.h"
 
 namespace weft {
 
 class Endpoint;
 
-// Reliable, unordered delivery to one peer. Destroying it aborts it.
+// Reliable delivery to one peer, over RUD or ROD. Destroying it aborts it.
 class Channel {
  public:
   Channel(Endpoint& endpoint, Peer& peer, Sender& sender)
@@ -30,6 +31,8 @@ class Channel {
   void Disconnect(Time now);
 
   bool idle() const { return sender_->idle(); }
+  bool closing() const { return sender_->closing(); }
+  double window_bytes() const { return sender_->window_bytes(); }
   bool disconnected() const { return peer_->closed(); }
   std::optional<NackCode> failure() const { return sender_->failure(); }
   EndpointAddress peer() const { return peer_->address(); }
@@ -40,8 +43,8 @@ class Channel {
   Sender* sender_;
 };
 
-// One UET endpoint. It does no I/O and reads no clock: its one thread feeds it packets, then polls
-// it for frames. It hears only the peers to which it has a channel.
+// The delivery sublayer of one UET endpoint. It does no I/O and reads no clock: its one thread
+// feeds it packets, then polls it for frames.
 class Endpoint {
  public:
   explicit Endpoint(TransportConfig config);
@@ -50,20 +53,34 @@ class Endpoint {
 
   // Empty when no PDC id is free. The endpoint must outlive the channel.
   std::optional<Channel> Open(EndpointAddress to, const ChannelOptions& options);
+  // For RUDI and UUD, on an endpoint that accepts strangers. See Connectionless.
+  bool Post(Mode mode, EndpointAddress to, const Message& message) {
+    return connectionless().Post(mode, to, message);
+  }
+  void AbortConnectionless(EndpointAddress to);
+  // No read data is taken from `memory` any more.
+  void Revoke(Bytes memory);
+  // Ends, with no handshake, the PDCs that a peer has opened.
+  void Sever(EndpointAddress address);
+  // Closes every PDC with every peer.
+  void Disconnect(Time now);
 
   // `inbound` is what Unseal made of `packet`.
   MaybeDrop OnPacket(Time now, const Inbound& inbound, Packet& packet, MessageSink& sink);
   // The thread was ready but did not run for a while, up to `now`.
   void OnStall(Time now);
+  // How full the queue of packets that wait for this endpoint is, from 0 to 1.
+  void OnBacklog(double share);
 
   // Returns how many frames it filled. They must be sent before any other call.
   size_t PollTransmit(Time now, std::span<Frame> frames);
   // When to poll again if nothing arrives. It may be early.
-  Time NextDeadline() const { return waiting_.empty() ? next_timer_ : Time(); }
+  Time NextDeadline() const;
 
-  const TransportConfig& config() const { return config_; }
-  const SenderStats& stats() const { return stats_; }
-  size_t pdcs_in_use() const { return ids_.in_use(); }
+  bool disconnected() const;
+  const TransportConfig& config() const { return commons_.config; }
+  const SenderStats& stats() const { return commons_.stats; }
+  size_t pdcs_in_use() const { return commons_.ids.in_use(); }
 
  private:
   friend class Channel;
@@ -71,19 +88,25 @@ class Endpoint {
   void Wake(Peer& peer) {
     if (!std::exchange(peer.awaits_poll_, true)) waiting_.Push(&peer);
   }
+  Connectionless& connectionless();
+  Peer* AddPeer(EndpointAddress address);
   void Remove(Peer& peer, const Sender& sender);
-  Peer* FindPeer(const Inbound& inbound);
+  void Erase(Peer& peer);
+  Peer* FindPeer(Time now, const Inbound& inbound);
+  void ForgetStrangers(Time now);
   void WakeExpired(Time now);
+  size_t PollPeers(Time now, std::span<Frame> frames);
 
-  const TransportConfig config_;
   std::mt19937_64 random_;
-  PdcIds ids_;
-  SenderStats stats_;
+  PeerCommons commons_;
   absl::flat_hash_map<EndpointAddress, std::unique_ptr<Peer>> peers_;
   // The same peers in the order of their arrival, since a hash order would differ between runs.
   std::vector<Peer*> ordered_peers_;
   BoundedQueue<Peer*> waiting_;
+  std::unique_ptr<Connectionless> connectionless_;  // Made at its first use.
+  bool peers_first_ = false;
   Time next_timer_ = kNever;
+  Time swept_at_;
 };
 
 inline MaybeMessageId Channel::Post(const Message& message) {

@@ -5,12 +5,42 @@
 namespace weft {
 namespace {
 
-// The operator chooses DSCPs; these are the reference provider's. Only data is ECN-capable.
-constexpr uint8_t kDataClass = 0 << 2 | kEcnCapable;
-constexpr uint8_t kControlClass = 46 << 2;
-
-// Covers the longest headers: a request with CC and a two-operand atomic.
 constexpr size_t kCopiedBytes = 144;
+static_assert(kCopiedBytes >= kMaxHeadBytes);
+
+// Only data is ECN-capable.
+uint8_t ClassOf(const Path& path, const Outbound& packet) {
+  if (packet.message == nullptr) return TrafficClass(Dscp::kControl);
+  const auto* request = std::get_if<PdsRequest>(&packet.pds);
+  // Nobody would answer a trimmed UUD packet.
+  if (!path.trimmable || std::holds_alternative<PdsUud>(packet.pds)) {
+    return TrafficClass(Dscp::kNoTrim, kEcnCapable);
+  }
+  const bool resend = request != nullptr && request->retx;
+  return TrafficClass(resend ? Dscp::kTrimmableResend : Dscp::kTrimmable, kEcnCapable);
+}
+
+size_t WriteHeaders(const Outbound& packet, MutableBytes out) {
+  const Message* message = packet.message;
+  const SesResponse* response =
+      message != nullptr ? std::get_if<SesResponse>(&message->header) : packet.response;
+  if (response != nullptr) {
+    const size_t size = WritePds(packet.pds, FormOf(*response), out);
+    return size + WriteSes(*response, out.subspan(size));
+  }
+  if (message == nullptr) return WritePds(packet.pds, NextHeader::kNone, out);
+  size_t size = WritePds(packet.pds, NextHeader::kStandardRequest, out);
+  size += WriteSes(std::get<SesRequest>(message->header), out.subspan(size));
+  return size + (message->atomic != nullptr ? WriteSes(*message->atomic, out.subspan(size)) : 0);
+}
+
+MaybeDrop ReadTrimmed(Bytes head, Inbound& out) {
+  out.ses = {};
+  out.payload = {};
+  return ParsePds(
+      head.first(std::min(head.size(), out.envelope.frame_bytes())).subspan(kEnvelopeBytes),
+      out.pds);
+}
 
 // `head` is our own copy of the start of `frame`; both end before the trailer.
 uint32_t CrcOfReceived(MutableBytes head, Bytes frame, Bytes detached) {
@@ -32,6 +62,7 @@ MaybeDrop Unseal(Bytes frame, Bytes detached_payload, Inbound& out) {
 
   const size_t apart = detached_payload.size();
   if (const MaybeDrop drop = ParseEnvelope(head, frame.size() + apart, out.envelope)) return drop;
+  if (out.envelope.trimmed()) return ReadTrimmed(head, out);
   if (out.envelope.datagram_bytes < apart + kCrcBytes) return Drop::kTruncatedPds;
   const Bytes covered =
       frame.first(kEnvelopeBytes + out.envelope.datagram_bytes - apart - kCrcBytes);
@@ -52,20 +83,11 @@ MaybeDrop Unseal(Bytes frame, Bytes detached_payload, Inbound& out) {
 
 void Compose(const Path& path, const Outbound& packet, Frame& frame) {
   const MutableBytes head = frame.head_storage;
-  size_t size = kEnvelopeBytes;
-  if (packet.message != nullptr) {
-    size += WritePds(packet.pds, NextHeader::kStandardRequest, head.subspan(size));
-    size += WriteSes(packet.message->header, head.subspan(size));
-  } else if (packet.response != nullptr) {
-    size += WritePds(packet.pds, NextHeader::kResponse, head.subspan(size));
-    size += WriteSes(*packet.response, head.subspan(size));
-  } else {
-    size += WritePds(packet.pds, NextHeader::kNone, head.subspan(size));
-  }
-  frame.head_bytes = size;
-  frame.payload = packet.message != nullptr ? packet.message->payload : Payload{};
+  frame.head_bytes = kEnvelopeBytes + WriteHeaders(packet, head.subspan(kEnvelopeBytes));
+  frame.payload =
+      packet.message != nullptr ? packet.message->payload : Payload{packet.response_data};
   frame.tail_bytes = kCrcBytes;
-  WriteEnvelope({.traffic_class = packet.message != nullptr ? kDataClass : kControlClass,
+  WriteEnvelope({.traffic_class = ClassOf(path, packet),
                  .source = path.source,
                  .destination = path.destination.ip,
                  .source_port = path.entropy,

@@ -13,24 +13,31 @@ struct Inbound {
   Bytes payload;
 };
 
-// Fills `out` unless the frame is dropped. For `detached_payload`, see Packet::detached.
+// Fills `out` unless the frame is dropped. Of a trimmed packet it fills only the envelope and the
+// PDS header, which no CRC vouches for. For `detached_payload`, see Packet::detached.
 MaybeDrop Unseal(Bytes frame, Bytes detached_payload, Inbound& out);
 inline MaybeDrop Unseal(const Packet& packet, Inbound& out) {
   return Unseal(packet.bytes(), packet.detached(), out);
+}
+
+inline NackCode TrimNackOf(const Envelope& trimmed) {
+  return trimmed.dscp() == Dscp::kTrimmedLastHop ? NackCode::kTrimmedLastHop : NackCode::kTrimmed;
 }
 
 // A packet to send. What it points to stays valid until the next call into the transport.
 struct Outbound {
   PdsHeader pds;
   const Message* message = nullptr;
-  const SesResponse* response = nullptr;
-  std::optional<uint16_t> echoed_entropy;
+  const SesResponse* response = nullptr;  // In an ACK, or about a RUDI write.
+  Bytes response_data;
+  std::optional<uint16_t> entropy;
 };
 
 struct Path {
   IpAddress source;
   EndpointAddress destination;
   uint16_t entropy = 0;
+  bool trimmable = false;
 };
 
 // Fills all of a frame but its trailer, and its MAC addresses, which are for whoever picks the

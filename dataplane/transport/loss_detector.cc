@@ -7,12 +7,16 @@ namespace weft {
 
 using State = SendWindow::State;
 
-LossDetector::LossDetector(const TransportConfig& config, SendWindow& window, Nscc& nscc)
+LossDetector::LossDetector(const TransportConfig& config, bool one_path, SendWindow& window,
+                           CongestionContext& context)
     : timers_(config.timers),
-      longest_reorder_(2 * config.nscc.base_rtt),
+      longest_queueing_(config.fabric.longest_queueing),
+      least_reorder_(one_path ? Duration() : config.fabric.path_skew),
+      longest_reorder_(2 * config.nscc.base_rtt + longest_queueing_),
       window_(window),
-      nscc_(nscc),
-      least_rtt_(config.nscc.base_rtt) {}
+      context_(context),
+      least_rtt_(config.nscc.base_rtt),
+      reorder_window_(least_reorder_) {}
 
 void LossDetector::OnSend(Time now) {
   if (!window_.has_in_flight()) answered_at_ = now;
@@ -20,7 +24,7 @@ void LossDetector::OnSend(Time now) {
 }
 
 void LossDetector::OnProbe(Time now) {
-  sent_at_ = now;
+  sent_at_ = probed_at_ = now;
   ++unanswered_probes_;
 }
 
@@ -31,18 +35,23 @@ void LossDetector::OnAnswer(Time now) {
 
 void LossDetector::OnRtt(Duration rtt) {
   least_rtt_ = std::min(least_rtt_, rtt);
-  smoothed_rtt_ += (std::min(rtt, 4 * timers_.probe_when_clean) - smoothed_rtt_) / 8;
+  rtt = std::min(rtt, 4 * timers_.probe_when_clean);
+  smoothed_rtt_ = smoothed_rtt_ ? *smoothed_rtt_ + (rtt - *smoothed_rtt_) / 8 : rtt;
 }
 
-void LossDetector::OnArrival(Time now, const SendWindow::Entry& entry, bool original) {
+void LossDetector::OnArrival(Time now, SendWindow::Entry& entry, bool original) {
   progress_at_ = now;
+  if (std::exchange(entry.cut_window, false) && (original || entry.state == State::kLost)) {
+    context_.nscc.UndoLoss(entry.bytes);
+    context_.paths.Thaw();
+  }
   Duration needed{};
   if (entry.sends > 1 && original) {
     needed = reorder_window_ + 2 * (now - entry.sent_at);
   } else if (entry.missing_since != kNever) {
     needed = 2 * (now - entry.missing_since) + least_rtt_ / 4;
   } else if (entry.sends > 1) {
-    reorder_window_ -= reorder_window_ / 8;  // Waiting did not help this one.
+    reorder_window_ -= (reorder_window_ - least_reorder_) / 8;  // Waiting did not help this one.
   }
   reorder_window_ = std::max(reorder_window_, std::min(needed, longest_reorder_));
 }
@@ -58,17 +67,21 @@ void LossDetector::OnReport(Time now, const Report& report) {
   const MessageId oldest = window_.first_unacked();
   if (newest <= window_[oldest].first_order) return;
 
-  if (report.first_missing == oldest) NoteMissing(now, oldest, newest);
+  // A probe overtakes what waits in a switch's queues.
+  const Time sent_by = report.answers_probe ? probed_at_ - Queueing() : kNever;
+  if (report.first_missing == oldest) NoteMissing(now, oldest, newest, sent_by);
   if (!report.has_sack) return;
   const MessageId end = std::min(report.sack_base + kSackBits, window_.first_unsent());
   for (MessageId id = std::max(report.sack_base, oldest); id < end; ++id) {
-    NoteMissing(now, id, newest);
+    NoteMissing(now, id, newest, sent_by);
   }
 }
 
-void LossDetector::NoteMissing(Time now, MessageId id, uint64_t newest_order) {
+void LossDetector::NoteMissing(Time now, MessageId id, uint64_t newest_order, Time sent_by) {
   SendWindow::Entry& entry = window_[id];
-  if (entry.state != State::kInFlight || entry.last_order >= newest_order) return;
+  if (entry.state != State::kInFlight || entry.last_order >= newest_order ||
+      entry.sent_at > sent_by)
+    return;
   entry.missing_since = std::min(entry.missing_since, now);
   missing_deadline_ = std::min(missing_deadline_, entry.missing_since + reorder_window_);
 }
@@ -96,24 +109,30 @@ void LossDetector::OnTime(Time now) {
 
 void LossDetector::DeclareLost(Time now, MessageId id) {
   // A timeout is more often a stopped peer than a lossy path.
-  if (window_[id].missing_since != kNever) OnLossReported(now);
-  nscc_.OnLoss(window_[id].bytes());
+  SendWindow::Entry& entry = window_[id];
+  if (entry.missing_since != kNever) OnLossReported(now);
+  context_.paths.OnNews(now, entry.path, PathSelector::News::kLost);
+  if (context_.nscc.config().trimming || context_.nscc.queues_are_short())
+    context_.paths.Freeze(now);
+  context_.nscc.OnLoss(entry.bytes);
+  entry.cut_window = true;
   window_.MarkLost(id);
 }
 
 Time LossDetector::ProbeDeadline() const {
   const Duration interval = sent_at_ < lossy_until_
-                                ? std::max(timers_.probe_when_lossy, smoothed_rtt_)
-                                : std::max(timers_.probe_when_clean, 2 * smoothed_rtt_);
-  return std::max(sent_at_, progress_at_) + BackedOff(interval, unanswered_probes_);
+                                ? std::max(timers_.probe_when_lossy, smoothed_rtt())
+                                : std::max(timers_.probe_when_clean, 2 * smoothed_rtt());
+  return std::max(sent_at_, progress_at_) + timers_.BackedOff(interval, unanswered_probes_);
 }
 
 Time LossDetector::RetransmitDeadline() const {
-  return window_.has_in_flight() ? answered_at_ + BackedOff(timers_.retransmit, timeouts_) : kNever;
+  return window_.has_in_flight() ? answered_at_ + timers_.BackedOff(timers_.retransmit, timeouts_)
+                                 : kNever;
 }
 
-Duration LossDetector::BackedOff(Duration interval, int times) const {
-  return std::min(interval * (int64_t{1} << std::min(times, 20)), timers_.longest_backoff);
+Duration LossDetector::Queueing() const {
+  return smoothed_rtt_ ? std::min(longest_queueing_, 2 * *smoothed_rtt_) : longest_queueing_;
 }
 
 }  // namespace weft

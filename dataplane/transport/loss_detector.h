@@ -17,10 +17,12 @@ class LossDetector {
     MessageId sack_base = 0;
     uint64_t sack_bitmap = 0;
     bool has_sack = false;
+    bool answers_probe = false;
     uint64_t answered_order = 0;  // Of the packet or probe that it answers, if known.
   };
 
-  LossDetector(const TransportConfig& config, SendWindow& window, Nscc& nscc);
+  LossDetector(const TransportConfig& config, bool one_path, SendWindow& window,
+               CongestionContext& context);
 
   // Call before the window records it.
   void OnSend(Time now);
@@ -28,7 +30,7 @@ class LossDetector {
   void OnAnswer(Time now);
   void OnRtt(Duration rtt);
   // Call before the window records it. `original` says that it was the first copy that arrived.
-  void OnArrival(Time now, const SendWindow::Entry& entry, bool original);
+  void OnArrival(Time now, SendWindow::Entry& entry, bool original);
   void OnReport(Time now, const Report& report);
   void OnLossReported(Time now) { lossy_until_ = now + timers_.loss_memory; }
   void OnStall(Time now) { answered_at_ = progress_at_ = now; }
@@ -36,26 +38,30 @@ class LossDetector {
   void OnTime(Time now);
 
   Time last_sent() const { return sent_at_; }
+  Duration smoothed_rtt() const { return smoothed_rtt_.value_or(Duration()); }
   Time ProbeDeadline() const;
   Time LossDeadline() const { return std::min(missing_deadline_, RetransmitDeadline()); }
 
  private:
-  void NoteMissing(Time now, MessageId id, uint64_t newest_order);
+  void NoteMissing(Time now, MessageId id, uint64_t newest_order, Time sent_by);
   void DeclareLost(Time now, MessageId id);
   Time RetransmitDeadline() const;
-  Duration BackedOff(Duration interval, int times) const;
+  Duration Queueing() const;
 
   const TimerConfig& timers_;
+  const Duration longest_queueing_;
+  const Duration least_reorder_;
   const Duration longest_reorder_;
   SendWindow& window_;
-  Nscc& nscc_;
+  CongestionContext& context_;
 
   Duration least_rtt_;
-  Duration smoothed_rtt_{};
-  Duration reorder_window_{};
+  std::optional<Duration> smoothed_rtt_;
+  Duration reorder_window_;
   Time missing_deadline_ = kNever;
   Time lossy_until_;
   Time sent_at_;
+  Time probed_at_;
   Time answered_at_;
   Time progress_at_;  // Only this puts off a probe: ACKs that say nothing new could do so for ever.
   int unanswered_probes_ = 0;

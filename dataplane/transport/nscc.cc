@@ -7,7 +7,6 @@ namespace weft {
 namespace {
 
 constexpr double kReferenceBdp = 150'000, kReferenceTarget = 12e-6;
-constexpr double kWindowInBdps = 1.5;
 constexpr double kGamma = 0.8, kMaxDecrease = 0.5;
 constexpr double kAverageWeight = 0.0125;
 constexpr double kAdjustPackets = 8;
@@ -23,11 +22,11 @@ Nscc::Nscc(const NsccConfig& config)
     : config_(config),
       packet_(static_cast<double>(config.packet_bytes)),
       target_(Seconds(config.base_rtt) * (config.trimming ? 0.75 : 1)),
-      scale_(config.link_rate.BytesIn(config.base_rtt) / kReferenceBdp),
+      scale_(config.bdp() / kReferenceBdp),
       // scaling_b is held to 1: the loop's gain would otherwise grow with a software-sized RTT.
       alpha_(4 * scale_ * std::min(target_ / kReferenceTarget, 1.0) * packet_ / target_),
       base_rtt_(config.base_rtt),
-      max_window_(kWindowInBdps * config.link_rate.BytesIn(config.base_rtt)),
+      max_window_(config.max_window()),
       window_(std::max(max_window_, packet_)) {}
 
 void Nscc::OnAck(Time now, const Feedback& feedback) {
@@ -43,6 +42,14 @@ void Nscc::OnAck(Time now, const Feedback& feedback) {
   if (!feedback.marked && feedback.penalty == 0) Increase(delay, bytes);
   if (feedback.marked && delay >= target_) Decrease(now);
   Adjust(now);
+}
+
+void Nscc::OnTrim(Time now, int64_t bytes, bool cuts_window) {
+  Average(Seconds(config_.base_rtt));
+  ignored_ += static_cast<double>(bytes);
+  if (!cuts_window) return;
+  trimmed_ = true;
+  if (!QuickAdapt(now, true, 0)) SetWindow(window_ - static_cast<double>(bytes));
 }
 
 void Nscc::OnLoss(int64_t bytes) {
@@ -65,30 +72,36 @@ void Nscc::ApplyPenalty(const Feedback& feedback, double bytes) {
   }
 }
 
+void Nscc::OnBaseRtt(Time now, Duration rtt) {
+  rtt = std::max(rtt, config_.base_rtt / 2);
+  if (rtt > base_rtt_ && (now < base_rtt_expires_ || !config_.shared_cores)) return;
+  base_rtt_ = std::min(rtt, config_.base_rtt);
+  base_rtt_expires_ = now + kBaseRttLifetime;
+  max_window_ = config_.max_window() * Seconds(base_rtt_) / Seconds(config_.base_rtt);
+}
+
 double Nscc::MeasureDelay(Time now, Duration rtt, bool marked) {
-  rtt = std::clamp(rtt, config_.base_rtt / 2, config_.base_rtt * kLongestSampleInRtts);
-  if (rtt <= base_rtt_ || now >= base_rtt_expires_) {
-    base_rtt_ = std::min(rtt, config_.base_rtt);
-    base_rtt_expires_ = now + kBaseRttLifetime;
-    max_window_ = kWindowInBdps * config_.link_rate.BytesIn(base_rtt_);
-  }
-  const double delay = Seconds(rtt - base_rtt_);
+  if (config_.shared_cores) rtt = std::min(rtt, config_.base_rtt * kLongestSampleInRtts);
+  OnBaseRtt(now, rtt);
+  const double delay = Seconds(std::max(rtt - base_rtt_, Duration()));
   // One slow path that marks nothing must not cut the window of all of them.
-  const double sample = !marked && delay > target_ ? Seconds(base_rtt_) / 4 : delay;
-  average_delay_ += kAverageWeight * (sample - average_delay_);
+  Average(!marked && delay > target_ ? Seconds(base_rtt_) / 4 : delay);
   return delay;
 }
+
+void Nscc::Average(double delay) { average_delay_ += kAverageWeight * (delay - average_delay_); }
 
 bool Nscc::QuickAdapt(Time now, bool marked, double delay) {
   bool handled = marked && ignored_ < to_ignore_;
   if (!handled) {
     if (period_ends_ && now < *period_ends_) return false;
-    handled = period_ends_ && !config_.trimming && delay > kQuickAdaptTargets * target_ &&
-              period_bytes_ < max_window_ / kQuickAdaptGate;
+    const bool overloaded = config_.trimming ? trimmed_ : delay > kQuickAdaptTargets * target_;
+    handled = period_ends_ && overloaded && period_bytes_ < max_window_ / kQuickAdaptGate;
     if (handled) {
       SetWindow(period_bytes_);
       to_ignore_ = static_cast<double>(in_flight_);
       ignored_ = 0;
+      trimmed_ = false;
     }
     StartQuickAdaptPeriod(now);
   }
@@ -98,8 +111,7 @@ bool Nscc::QuickAdapt(Time now, bool marked, double delay) {
 
 void Nscc::StartQuickAdaptPeriod(Time now) {
   period_bytes_ = 0;
-  period_ends_ =
-      now + base_rtt_ + std::chrono::round<Duration>(std::chrono::duration<double>(target_));
+  period_ends_ = now + base_rtt_ + FromSeconds(target_);
 }
 
 void Nscc::Increase(double delay, double bytes) {

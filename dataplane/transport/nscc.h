@@ -21,7 +21,8 @@ class Nscc {
 
   bool CanSend() const { return static_cast<double>(in_flight_) + packet_ <= window_; }
   double window() const { return window_; }
-  int64_t in_flight() const { return in_flight_; }
+  const NsccConfig& config() const { return config_; }
+  bool queues_are_short() const { return average_delay_ < target_; }
 
   // Bytes enter flight or, if negative, leave it without having arrived.
   void Charge(int64_t bytes) { in_flight_ += bytes; }
@@ -31,13 +32,20 @@ class Nscc {
     arrived_ += static_cast<double>(bytes);
   }
   void OnAck(Time now, const Feedback& feedback);
+  // The bytes have already left flight, like those of a loss.
+  void OnTrim(Time now, int64_t bytes, bool cuts_window);
   void OnLoss(int64_t bytes);
+  // What was thought lost has arrived.
+  void UndoLoss(int64_t bytes) { SetWindow(window_ + static_cast<double>(bytes)); }
+  // An RTT that says nothing of queues, as of a packet that skipped them.
+  void OnBaseRtt(Time now, Duration rtt);
   // Our own process did not run until `now`, so delays that span that time say nothing of queues.
   void OnStall(Time now);
 
  private:
   void ApplyPenalty(const Feedback& feedback, double bytes);
   double MeasureDelay(Time now, Duration rtt, bool marked);
+  void Average(double delay);
   bool QuickAdapt(Time now, bool marked, double delay);
   void StartQuickAdaptPeriod(Time now);
   void Increase(double delay, double bytes);
@@ -70,6 +78,7 @@ class Nscc {
 
   std::optional<Time> period_ends_;  // qa_endtime
   double period_bytes_ = 0;          // achieved_bytes
+  bool trimmed_ = false;             // trigger_qa
   double ignored_ = 0;
   double to_ignore_ = 0;
 };

@@ -1,3 +1,4 @@
+// The PDCs of a peer: their lives, and their turns to send.
 #include "dataplane/transport/peer.h"
 
 #include <algorithm>
@@ -5,120 +6,55 @@
 namespace weft {
 namespace {
 
-constexpr size_t kQueuedNacks = 16;
+constexpr size_t kQueuedNacks = 128;
 // A peer may hold this many PDCs for each that we hold to it: a live one, and ones that it closed
 // or that an earlier process at its address left.
-constexpr size_t kReceiversPerSender = 4;
+constexpr size_t kReceiversPerChannel = 4;
+constexpr size_t kChannelsOfAStranger = 2;
 constexpr Duration kAbandonedAfter = std::chrono::seconds(1);
-
-bool CanOpen(const PdsRequest& request) { return !request.ordered; }
-bool CanOpen(const PdsControl& control) {
-  return !control.ordered &&
-         (control.type == ControlType::kNoop || control.type == ControlType::kNegotiation);
-}
-
-// Why a packet that names no PDC of ours opens none.
-template <typename Header>
-Outcome WhyNoPdc(const Header& header) {
-  if (!header.target.syn) return {Drop::kUnknownPdc, NackCode::kInvalidDpdcid};
-  if (header.target.psn_offset >= kDefaultMpRange) {
-    return {Drop::kOutsideWindow, NackCode::kInvalidSyn};
-  }
-  if (header.ordered) return {Drop::kUnsupported, NackCode::kPdcModeMismatch};
-  if (!CanOpen(header)) return {Drop::kUnknownPdc, NackCode::kPacketNotReceived};
-  return {Drop::kNoPdcAvailable, NackCode::kNoPdcAvailable};
-}
 
 }  // namespace
 
-Peer::Peer(EndpointAddress address, uint64_t seed, const TransportConfig& config, PdcIds& ids)
-    : address_(address),
-      config_(config),
-      ids_(ids),
-      nscc_(config.nscc),
-      sprayer_(seed, config.source_ports),
-      nacks_(kQueuedNacks) {}
-
-Peer::~Peer() {
-  for (const auto& sender : senders_) ids_.Return(sender->id());
-  for (const auto& receiver : receivers_) ids_.Return(receiver->identity().id);
+Peer::Peer(EndpointAddress address, uint64_t seed, PeerCommons& commons)
+    : address_(address), commons_(commons), seed_(seed), nacks_(kQueuedNacks) {
+  ContextOf(kRud);
 }
 
-Sender* Peer::AddSender(Psn start, const ChannelOptions& options, SenderStats& stats) {
-  const std::optional<uint16_t> id = ids_.Take();
+Peer::~Peer() {
+  while (!senders_.empty()) RemovePdc(senders_.back()->id());
+  while (!receivers_.empty()) RemovePdc(receivers_.back()->identity().id);
+  commons_.credit.Forget(*this);
+}
+
+CongestionContext& Peer::ContextOf(Context id) {
+  if (!contexts_[id]) {
+    const TransportConfig& config = commons_.config;
+    contexts_[id] = std::make_unique<CongestionContext>(
+        id, id == kRud ? config.fabric.paths : Paths::kEcmp, config, address_.ip, seed_ + id);
+  }
+  return *contexts_[id];
+}
+
+Sender* Peer::AddChannel(Psn start, const ChannelOptions& options) {
+  const std::optional<uint16_t> id = commons_.ids.Take(*this);
   if (!id) return nullptr;
-  senders_.push_back(std::make_unique<Sender>(*id, start, options, config_, nscc_, stats));
+  ++channels_;
+  senders_.push_back(std::make_unique<Sender>(*id, start, options, commons_.config,
+                                              ContextOf(options.ordered ? kRod : kRud),
+                                              commons_.stats));
   return senders_.back().get();
 }
 
-void Peer::RemoveSender(const Sender& sender) {
-  ids_.Return(sender.id());
-  std::erase_if(senders_, [&](const auto& held) { return held.get() == &sender; });
+void Peer::RemoveChannel(const Sender& sender) {
+  --channels_;
+  RemovePdc(sender.id());
 }
 
-MaybeDrop Peer::OnPacket(Time now, const Inbound& inbound, Packet& packet, MessageSink& sink) {
-  if (const auto* request = std::get_if<PdsRequest>(&inbound.pds.header)) {
-    const auto* header = std::get_if<SesRequest>(&inbound.ses.header);
-    if (header == nullptr) return Drop::kUnsupported;
-    return ToReceiver(now, *request, inbound.envelope, [&](Receiver& receiver) {
-      return receiver.OnRequest(now, *request, inbound.envelope,
-                                {address_, *header, inbound.payload, packet}, sink);
-    });
-  }
-  if (const auto* ack = std::get_if<PdsAck>(&inbound.pds.header)) {
-    Sender* sender = FindSender(ack->dpdcid);
-    return sender != nullptr ? sender->OnAck(now, *ack) : Drop::kUnknownPdc;
-  }
-  if (const auto* nack = std::get_if<PdsNack>(&inbound.pds.header)) {
-    Sender* sender = FindSender(nack->dpdcid);
-    return sender != nullptr ? sender->OnNack(now, *nack) : Drop::kUnknownPdc;
-  }
-  return OnControl(now, std::get<PdsControl>(inbound.pds.header), inbound.envelope);
-}
-
-MaybeDrop Peer::OnControl(Time now, const PdsControl& control, const Envelope& envelope) {
-  if (control.type == ControlType::kClearRequest || control.type == ControlType::kCloseRequest) {
-    Sender* sender = FindSender(control.target.dpdcid);
-    return sender != nullptr ? sender->OnControl(control) : Drop::kUnknownPdc;
-  }
-  // These carry no PSN, so a NACK could not say what it is about.
-  const bool unnumbered =
-      control.type == ControlType::kProbe || control.type == ControlType::kClearCommand;
-  if (unnumbered && FindReceiver(control.spdcid, control.psn, control.target) == nullptr) {
-    return Drop::kUnknownPdc;
-  }
-  return ToReceiver(now, control, envelope,
-                    [&](Receiver& receiver) { return receiver.OnControl(now, control, envelope); });
-}
-
-template <typename Header, typename Handler>
-MaybeDrop Peer::ToReceiver(Time now, const Header& header, const Envelope& envelope,
-                           Handler handle) {
-  const PdcTarget& target = header.target;
-  Receiver* receiver = FindReceiver(header.spdcid, header.psn, target);
-  if (receiver == nullptr && target.syn && target.psn_offset < kDefaultMpRange && CanOpen(header)) {
-    receiver = AddReceiver(now, header.spdcid, header.psn - target.psn_offset);
-  }
-  Outcome outcome;
-  uint16_t own_id = 0;
-  if (receiver == nullptr) {
-    outcome = WhyNoPdc(header);
-  } else if (receiver->identity().initiator_id != header.spdcid) {
-    outcome = {Drop::kPdcMismatch, NackCode::kPdcHeaderMismatch};
-  } else {
-    outcome = handle(*receiver);
-    own_id = receiver->identity().id;
-  }
-  if (outcome.nack) {
-    nacks_.Push({.pds = PdsNack{.marked = envelope.ecn_marked(),
-                                .retx = header.retx,
-                                .code = *outcome.nack,
-                                .psn = header.psn,
-                                .spdcid = own_id,
-                                .dpdcid = header.spdcid},
-                 .echoed_entropy = envelope.source_port});
-  }
-  return outcome.drop;
+// The two directions of a PDC have one id.
+void Peer::RemovePdc(uint16_t id) {
+  commons_.ids.Return(id);
+  std::erase_if(senders_, [&](const auto& sender) { return sender->id() == id; });
+  std::erase_if(receivers_, [&](const auto& receiver) { return receiver->identity().id == id; });
 }
 
 Sender* Peer::FindSender(uint16_t id) const {
@@ -132,34 +68,63 @@ Receiver* Peer::FindReceiver(uint16_t spdcid, Psn psn, const PdcTarget& target) 
   for (const auto& receiver : receivers_) {
     const Receiver::Identity& identity = receiver->identity();
     // The start PSN tells a reused id from a delayed packet of its earlier PDC.
-    const bool named =
-        target.syn ? identity.initiator_id == spdcid && identity.start == psn - target.psn_offset
-                   : identity.id == target.dpdcid;
+    const bool named = target.syn ? identity.sender_id == spdcid && !identity.returning &&
+                                        identity.start == psn - target.psn_offset
+                                  : identity.id == target.dpdcid;
     if (named) return receiver.get();
   }
   return nullptr;
 }
 
-Receiver* Peer::AddReceiver(Time now, uint16_t spdcid, Psn start) {
-  if (receivers_.size() >= kReceiversPerSender * senders_.size()) {
-    const auto stalest =
-        std::min_element(receivers_.begin(), receivers_.end(), [](const auto& a, const auto& b) {
-          return std::pair(!a->closed(), a->last_heard()) <
-                 std::pair(!b->closed(), b->last_heard());
-        });
-    if (now - (*stalest)->last_heard() < kAbandonedAfter) return nullptr;
-    ids_.Return((*stalest)->identity().id);
-    receivers_.erase(stalest);
+Receiver* Peer::AddReceiver(Time now, uint16_t spdcid, Psn start, bool ordered) {
+  const size_t channels =
+      std::max(channels_, commons_.config.accepts_strangers ? kChannelsOfAStranger : 0);
+  if (receivers_.size() >= kReceiversPerChannel * channels) {
+    const auto staleness = [](const auto& receiver) {
+      return std::tuple(receiver->identity().returning, !receiver->closed(),
+                        receiver->last_heard());
+    };
+    const Receiver& stalest = **std::ranges::min_element(receivers_, {}, staleness);
+    if (now - stalest.last_heard() < kAbandonedAfter) return nullptr;
+    RemovePdc(stalest.identity().id);
   }
-  const std::optional<uint16_t> id = ids_.Take();
+  const std::optional<uint16_t> id = commons_.ids.Take(*this);
   if (!id) return nullptr;
-  receivers_.push_back(std::make_unique<Receiver>(Receiver::Identity{*id, spdcid, start}, config_));
-  return receivers_.back().get();
+  const Receiver::Identity identity{*id, spdcid, start, ordered};
+  return receivers_.emplace_back(std::make_unique<Receiver>(identity, commons_.config)).get();
+}
+
+Receiver* Peer::AddReturnReceiver(uint16_t spdcid, uint16_t dpdcid) {
+  Sender* sender = FindSender(dpdcid);
+  if (sender == nullptr || sender->LearnTarget(spdcid)) return nullptr;
+  const Receiver::Identity identity{dpdcid, spdcid, sender->start(), sender->ordered(), true};
+  return receivers_.emplace_back(std::make_unique<Receiver>(identity, commons_.config)).get();
+}
+
+bool Peer::ReturnData(const Receiver& receiver, const Reply& reply) {
+  const Receiver::Identity& pdc = receiver.identity();
+  Sender* sender = FindSender(pdc.id);
+  if (sender == nullptr) {
+    senders_.push_back(std::make_unique<Sender>(
+        pdc.id, pdc.start, ChannelOptions{.ordered = pdc.ordered}, commons_.config,
+        ContextOf(pdc.ordered ? kRodReturn : kRud), commons_.stats));
+    sender = senders_.back().get();
+    sender->ReturnTo(pdc.sender_id);
+  }
+  return static_cast<bool>(sender->Post({reply.header, {reply.data}}));
 }
 
 void Peer::OnStall(Time now) {
-  nscc_.OnStall(now);
+  for (const auto& context : contexts_) {
+    if (context) context->nscc.OnStall(now);
+  }
   for (const auto& sender : senders_) sender->OnStall(now);
+}
+
+void Peer::Revoke(Bytes memory) {
+  for (const auto& sender : senders_) {
+    if (sender->returning()) sender->Revoke(memory);
+  }
 }
 
 void Peer::Close(Time now) {
@@ -168,28 +133,38 @@ void Peer::Close(Time now) {
 }
 
 bool Peer::closed() const {
-  const auto is_closed = [](const auto& pdc) { return pdc->closed(); };
-  return std::all_of(senders_.begin(), senders_.end(), is_closed) &&
-         std::all_of(receivers_.begin(), receivers_.end(), is_closed);
+  return std::ranges::all_of(
+             senders_,
+             [](const auto& sender) { return sender->closed() || sender->returning(); }) &&
+         std::ranges::all_of(receivers_, [](const auto& receiver) {
+           return receiver->closed() || receiver->identity().returning;
+         });
+}
+
+void Peer::Sever() {
+  for (const auto& receiver : receivers_) receiver->Sever();
+  for (const auto& sender : senders_) {
+    if (sender->returning()) sender->Abort();
+  }
 }
 
 size_t Peer::PollTransmit(Time now, std::span<Frame> frames) {
   size_t count = 0;
   Outbound packet;
+  PathSelector& paths = contexts_[kRud]->paths;
+  Path path{commons_.config.address.ip, address_, 0, commons_.config.fabric.trimming};
   const auto drain = [&](auto poll) {
     while (count < frames.size() && poll()) {
-      Compose({config_.address.ip, address_, sprayer_.Next(packet.echoed_entropy)}, packet,
-              frames[count++]);
+      path.entropy = paths.EntropyLike(packet.entropy);
+      Compose(path, packet, frames[count++]);
     }
   };
-  sprayer_.StartBurst();
-  drain([&] {
-    if (nacks_.empty()) return false;
-    packet = nacks_.Pop();
-    return true;
-  });
-  for (const auto& receiver : receivers_)
-    drain([&] { return receiver->PollTransmit(now, packet); });
+  paths.StartBurst();
+  drain([&] { return PollNackOrCredit(packet); });
+  for (const auto& receiver : receivers_) {
+    const AckNews news = NewsFor(*receiver);
+    drain([&] { return receiver->PollTransmit(now, news, packet); });
+  }
   for (const auto& sender : senders_) {
     sender->OnTime(now);
     drain([&] { return sender->PollTransmit(now, packet); });
@@ -197,6 +172,38 @@ size_t Peer::PollTransmit(Time now, std::span<Frame> frames) {
   // Senders take turns to be first at the window that they share.
   if (senders_.size() > 1) std::rotate(senders_.begin(), senders_.begin() + 1, senders_.end());
   return count;
+}
+
+AckNews Peer::NewsFor(const Receiver& receiver) {
+  if (commons_.config.uses_window()) return {.penalty = commons_.penalty};
+  for (const CreditAccount& account : accounts_) {
+    if (account.peer != nullptr && account.sender_pdc == receiver.identity().sender_id) {
+      return {.credit = static_cast<uint32_t>(account.granted) & kCounterMask};
+    }
+  }
+  return {};
+}
+
+bool Peer::PollNackOrCredit(Outbound& out) {
+  if (!nacks_.empty()) {
+    const QueuedNack queued = nacks_.Pop();
+    out = {.pds = queued.nack, .entropy = queued.entropy};
+    return true;
+  }
+  if (!commons_.config.uses_credit()) return false;
+  for (CreditAccount& account : accounts_) {
+    if (!std::exchange(account.unreported, false)) continue;
+    const auto pdc = std::ranges::find(receivers_, account.sender_pdc, [](const auto& receiver) {
+      return receiver->identity().sender_id;
+    });
+    out = {.pds =
+               PdsControl{.type = ControlType::kCredit,
+                          .spdcid = pdc != receivers_.end() ? (*pdc)->identity().id : uint16_t{0},
+                          .target = {.dpdcid = account.sender_pdc},
+                          .payload = static_cast<uint32_t>(account.granted) << 8}};
+    return true;
+  }
+  return false;
 }
 
 Time Peer::NextDeadline() const {

@@ -4,32 +4,48 @@
 #include <vector>
 
 #include "dataplane/base/bounded_queue.h"
+#include "dataplane/transport/credit_scheduler.h"
 #include "dataplane/transport/pdc_ids.h"
 #include "dataplane/transport/receiver.h"
 #include "dataplane/transport/sender.h"
-#include "dataplane/transport/sprayer.h"
 
 namespace weft {
 
-// All that an endpoint holds about one other endpoint: the PDCs in both directions, and the
-// congestion window and paths that they share.
+// What the peers of one endpoint share.
+struct PeerCommons {
+  PeerCommons(TransportConfig given, uint64_t seed)
+      : config(std::move(given)), ids(config.address, seed), credit(config) {}
+
+  const TransportConfig config;
+  PdcIds ids;
+  CreditScheduler credit;
+  SenderStats stats;
+  uint8_t penalty = 0;  // NSCC's rcv_cwnd_pend.
+};
+
+// All that an endpoint holds about one other endpoint: the PDCs that either has opened, and the
+// congestion contexts that they share.
 class Peer {
  public:
-  Peer(EndpointAddress address, uint64_t seed, const TransportConfig& config, PdcIds& ids);
+  Peer(EndpointAddress address, uint64_t seed, PeerCommons& commons);
   Peer(const Peer&) = delete;
   Peer& operator=(const Peer&) = delete;
   ~Peer();
 
-  // Null when no PDC id is free.
-  Sender* AddSender(Psn start, const ChannelOptions& options, SenderStats& stats);
-  void RemoveSender(const Sender& sender);
-  bool has_senders() const { return !senders_.empty(); }
+  // Opens a PDC. Null when no id is free.
+  Sender* AddChannel(Psn start, const ChannelOptions& options);
+  void RemoveChannel(const Sender& sender);
+  bool has_channels() const { return channels_ > 0; }
 
   MaybeDrop OnPacket(Time now, const Inbound& inbound, Packet& packet, MessageSink& sink);
   void OnStall(Time now);
-  // Closes the PDCs in both directions.
+  void Revoke(Bytes memory);
+  // Closes every PDC, whoever opened it.
   void Close(Time now);
+  // Ends those that it opened. They are remembered, so that nothing is delivered twice.
+  void Sever();
   bool closed() const;
+  Time last_heard() const { return heard_at_; }
 
   // Returns how many frames it composed; fewer than all if it has no more for now.
   size_t PollTransmit(Time now, std::span<Frame> frames);
@@ -40,22 +56,50 @@ class Peer {
  private:
   friend class Endpoint;
 
+  // RUD PDCs share a context, and each direction of ROD has its own. These are our ccc_ids.
+  enum Context : uint8_t { kRud, kRod, kRodReturn, kContexts };
+  struct QueuedNack {
+    PdsNack nack;
+    uint16_t entropy = 0;
+  };
+
+  MaybeDrop OnRequest(Time now, const PdsRequest& request, const Inbound& inbound, Packet& packet,
+                      MessageSink& sink);
+  Outcome Deliver(Time now, Receiver& receiver, const PdsRequest& request, const Inbound& inbound,
+                  Packet& packet, MessageSink& sink);
+  bool ReturnData(const Receiver& receiver, const Reply& reply);
+  MaybeDrop OnTrimmed(const PdsRequest& request, const Envelope& envelope);
+  MaybeDrop OnControl(Time now, const PdsControl& control, const Envelope& envelope);
+  CreditAccount* OnCreditTarget(uint16_t spdcid, CreditTarget wish, bool trimmed = false);
   template <typename Header, typename Handler>
   MaybeDrop ToReceiver(Time now, const Header& header, const Envelope& envelope, Handler handle);
-  MaybeDrop OnControl(Time now, const PdsControl& control, const Envelope& envelope);
+  template <typename Header>
+  void QueueNack(NackCode code, const Header& header, const Envelope& envelope,
+                 const Receiver* receiver);
+
   Sender* FindSender(uint16_t id) const;
   Receiver* FindReceiver(uint16_t spdcid, Psn psn, const PdcTarget& target) const;
-  Receiver* AddReceiver(Time now, uint16_t spdcid, Psn start);
+  Receiver* AddReceiver(Time now, uint16_t spdcid, Psn start, bool ordered);
+  Receiver* AddReturnReceiver(uint16_t spdcid, uint16_t dpdcid);
+  void RemovePdc(uint16_t id);
+  CongestionContext& ContextOf(Context id);
+
+  AckNews NewsFor(const Receiver& receiver);
+  bool PollNackOrCredit(Outbound& out);
 
   const EndpointAddress address_;
-  const TransportConfig& config_;
-  PdcIds& ids_;
-  Nscc nscc_;
-  Sprayer sprayer_;
+  PeerCommons& commons_;
+  const uint64_t seed_;
+  std::array<std::unique_ptr<CongestionContext>, kContexts> contexts_;
   std::vector<std::unique_ptr<Sender>> senders_;
   std::vector<std::unique_ptr<Receiver>> receivers_;
-  BoundedQueue<Outbound> nacks_;  // When it is full a NACK is not sent, and a probe finds the gap.
-  bool awaits_poll_ = false;      // The endpoint's record of whether this peer is in its queue.
+  size_t channels_ = 0;
+  std::array<CreditAccount, kContexts + 1> accounts_;  // In use if they have a peer.
+  BoundedQueue<QueuedNack>
+      nacks_;  // When it is full a NACK is not sent, and a probe finds the gap.
+  Reply reply_;
+  Time heard_at_;
+  bool awaits_poll_ = false;  // The endpoint's record of whether this peer is in its queue.
 };
 
 }  // namespace weft

@@ -5,26 +5,42 @@
 
 namespace weft {
 
-SendWindow::SendWindow(size_t capacity, Nscc& nscc)
-    : entries_(std::bit_ceil(capacity)), nscc_(nscc) {}
+SendWindow::SendWindow(size_t capacity, bool reserved, CongestionContext& context)
+    : capacity_(std::bit_ceil(capacity)), entries_(reserved ? capacity_ : 1), context_(context) {}
+
+bool SendWindow::Grow() {
+  if (entries_.size() == capacity_) return false;
+  std::vector<Entry> larger(2 * entries_.size());
+  for (MessageId id = first_unanswered_; id < end_; ++id)
+    larger[id & (larger.size() - 1)] = (*this)[id];
+  entries_ = std::move(larger);
+  first_remembered_ = first_unanswered_;
+  return true;
+}
 
 MaybeMessageId SendWindow::Push(const Message& message) {
-  if (end_ - first_unacked_ == static_cast<MessageId>(entries_.size())) return std::nullopt;
+  if (end_ - first_unanswered_ == std::ssize(entries_) && !Grow()) return std::nullopt;
   Entry& entry = (*this)[end_];
   entry.message = message;
-  entry.message.header.message_id = end_ % 0xffff + 1;  // 0 means none.
+  auto* request = std::get_if<SesRequest>(&entry.message.header);
+  if (request != nullptr && request->message_id == 0) request->message_id = end_ % 0xffff + 1;
+  const size_t pds_bytes = kPdsRequestBytes + (context_.credit ? kCreditTargetBytes : 0);
+  entry.bytes =
+      NominalBytes(pds_bytes + message.ses_bytes() + message.payload.bytes.size() + kCrcBytes);
   entry.sends = 0;
   entry.state = State::kQueued;
+  entry.cut_window = false;
+  AddBacklog(entry.bytes);
   return end_++;
 }
 
 MaybeMessageId SendWindow::NextToSend(int range) {
   if (lost_ > 0) {
-    MessageId id = first_unacked_;
-    while ((*this)[id].state != State::kLost) ++id;
-    return id;
+    none_lost_below_ = std::max(none_lost_below_, first_unacked_);
+    while ((*this)[none_lost_below_].state != State::kLost) ++none_lost_below_;
+    return none_lost_below_;
   }
-  if (first_unsent_ == end_ || first_unsent_ - first_unacked_ >= range) return std::nullopt;
+  if (first_unsent_ == end_ || first_unsent_ - first_unanswered_ >= range) return std::nullopt;
   return first_unsent_;
 }
 
@@ -33,7 +49,7 @@ void SendWindow::MarkSent(MessageId id, Time now) {
   entry.last_order = NextOrder();
   if (entry.sends++ == 0) {
     entry.first_order = entry.last_order;
-    sent_bytes_ += entry.bytes();
+    sent_bytes_ += entry.bytes;
     ++first_unsent_;
   } else {
     --lost_;
@@ -42,7 +58,8 @@ void SendWindow::MarkSent(MessageId id, Time now) {
   entry.missing_since = kNever;
   entry.state = State::kInFlight;
   ++in_flight_;
-  Charge(entry.bytes());
+  Charge(entry.bytes);
+  AddBacklog(-entry.bytes);
 }
 
 void SendWindow::MarkLost(MessageId id) {
@@ -50,50 +67,67 @@ void SendWindow::MarkLost(MessageId id) {
   entry.state = State::kLost;
   --in_flight_;
   ++lost_;
-  Charge(-entry.bytes());
+  none_lost_below_ = std::min(none_lost_below_, id);
+  Charge(-entry.bytes);
+  AddBacklog(entry.bytes);
 }
 
-void SendWindow::MarkAcked(MessageId id) {
+void SendWindow::MarkArrived(MessageId id) {
   Entry& entry = (*this)[id];
   if (entry.state == State::kLost) {
     --lost_;
-    Charge(entry.bytes());  // It left flight once as lost, and is about to again as arrived.
+    AddBacklog(-entry.bytes);
+    Charge(entry.bytes);  // It left flight once as lost, and is about to again as arrived.
   } else {
     --in_flight_;
   }
-  entry.state = State::kAcked;
-  acked_bytes_ += entry.bytes();
+  entry.state = State::kArrived;
+  acked_bytes_ += entry.bytes;
   CreditArrivals();
-  while (first_unacked_ < first_unsent_ && (*this)[first_unacked_].state == State::kAcked) {
+  while (first_unacked_ < first_unsent_ && (*this)[first_unacked_].state >= State::kArrived) {
     ++first_unacked_;
+  }
+  if (entry.message.waiter == nullptr) MarkAnswered(id);
+}
+
+void SendWindow::MarkAnswered(MessageId id) {
+  (*this)[id].state = State::kAnswered;
+  while (first_unanswered_ < first_unacked_ &&
+         (*this)[first_unanswered_].state == State::kAnswered) {
+    ++first_unanswered_;
   }
 }
 
 void SendWindow::OnReceivedBytes(uint32_t rcvd_bytes) {
-  constexpr uint32_t kModulus = 1U << 24;
-  const uint32_t advance = (rcvd_bytes - static_cast<uint32_t>(reported_units_)) % kModulus;
-  if (advance >= kModulus / 2) return;  // An ACK that was overtaken.
+  const int32_t advance = CounterLead(rcvd_bytes, reported_units_);
+  if (advance <= 0) return;  // An ACK that was overtaken.
   reported_units_ += advance;
   CreditArrivals();
 }
 
 void SendWindow::Abandon() {
-  first_unacked_ = first_unsent_ = end_;
+  first_unanswered_ = first_unacked_ = first_unsent_ = end_;
   in_flight_ = lost_ = 0;
   Charge(-charged_bytes_);
+  AddBacklog(-backlog_);
 }
 
 void SendWindow::Charge(int64_t bytes) {
   charged_bytes_ += bytes;
-  nscc_.Charge(bytes);
+  context_.nscc.Charge(bytes);
+}
+
+void SendWindow::AddBacklog(int64_t bytes) {
+  backlog_ += bytes;
+  context_.backlog += bytes;
 }
 
 void SendWindow::CreditArrivals() {
-  const auto reported = static_cast<int64_t>(reported_units_ * kRcvdBytesUnit);
+  const int64_t reported = reported_units_ * kCounterUnit;
   const int64_t arrived = std::max(acked_bytes_, std::min(reported, sent_bytes_));
   const int64_t newly = arrived - std::exchange(credited_bytes_, arrived);
   charged_bytes_ -= newly;
-  nscc_.OnArrived(newly);
+  context_.nscc.OnArrived(newly);
 }
 
 }  // namespace weft

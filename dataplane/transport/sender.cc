@@ -1,3 +1,4 @@
+// What a sender makes of the packets that come back.
 #include "dataplane/transport/sender.h"
 
 #include <algorithm>
@@ -6,12 +7,17 @@
 namespace weft {
 namespace {
 
-enum class Reaction { kResend, kResendLater, kFail };
+using News = PathSelector::News;
+
+enum class Reaction { kTrim, kGoBack, kResend, kResendLater, kFail };
 
 Reaction ReactionTo(NackCode code) {
   switch (code) {
     case NackCode::kTrimmed:
     case NackCode::kTrimmedLastHop:
+      return Reaction::kTrim;
+    case NackCode::kRodOutOfOrder:
+      return Reaction::kGoBack;
     case NackCode::kPacketNotReceived:
     case NackCode::kReceiverInferredLoss:
       return Reaction::kResend;
@@ -33,18 +39,24 @@ Reaction ReactionTo(NackCode code) {
 }  // namespace
 
 Sender::Sender(uint16_t id, Psn start, const ChannelOptions& options, const TransportConfig& config,
-               Nscc& nscc, SenderStats& stats)
+               CongestionContext& context, SenderStats& stats)
     : id_(id),
       start_(start),
       reserved_(options.reserved),
+      ordered_(options.ordered),
       config_(config),
-      nscc_(nscc),
+      context_(context),
       stats_(stats),
-      window_(options.capacity, nscc),
-      loss_(config, window_, nscc) {}
+      window_(options.capacity, options.reserved, context),
+      loss_(config, ordered_ || config.fabric.paths == Paths::kEcmp, window_, context) {}
+
+void Sender::ReturnTo(uint16_t initiator_id) {
+  returning_ = true;
+  LearnTarget(initiator_id);
+}
 
 MaybeMessageId Sender::Post(const Message& message) {
-  if (close_wanted_ || closed()) return std::nullopt;
+  if (closing()) return std::nullopt;
   return window_.Push(message);
 }
 
@@ -55,6 +67,7 @@ bool Sender::Acknowledge(Time now, MessageId id) {
 }
 
 void Sender::Close() {
+  if (returning_) return;
   close_wanted_ = true;
   if (window_.empty() && window_.first_unsent() == 0) state_ = State::kClosed;
 }
@@ -64,7 +77,13 @@ void Sender::Abort() {
   state_ = State::kClosed;
 }
 
-MaybeDrop Sender::OnAck(Time now, const PdsAck& ack) {
+void Sender::Revoke(Bytes memory) {
+  for (MessageId id = window_.first_unacked(); id < window_.end(); ++id) {
+    window_[id].message.Revoke(memory);
+  }
+}
+
+MaybeDrop Sender::OnAck(Time now, const PdsAck& ack, const SesResponse* response, Bytes data) {
   const MessageId sent = window_.first_unsent() + (state_ == State::kCloseSent ? 1 : 0);
   const MessageId first_missing = IdOf(ack.cack_psn + 1);
   if (closed() || first_missing < 0 || first_missing > sent) return Drop::kStaleAck;
@@ -74,13 +93,15 @@ MaybeDrop Sender::OnAck(Time now, const PdsAck& ack) {
     return std::nullopt;
   }
   loss_.OnAnswer(now);
-  close_wanted_ |= ack.request == AckRequest::kClose;
+  close_wanted_ |= ack.request == AckRequest::kClose && !returning_;
   clear_wanted_ |= ack.request == AckRequest::kClear;
+  stats_.marks += ack.marked ? 1 : 0;
+  if (context_.credit) context_.credit->OnAnswer();
 
   Nscc::Feedback feedback{.marked = ack.marked};
-  LossDetector::Report report{.first_missing = first_missing};
+  LossDetector::Report report{.first_missing = first_missing, .answers_probe = ack.answers_probe};
   if (ack.cc) {
-    if (ack.cc->mpr != 0 && first_missing > window_.first_unacked()) {
+    if (ack.cc->mpr != 0 && first_missing > window_.first_unanswered()) {
       mp_range_ = ack.cc->mpr * kMprUnit;
     }
     report.has_sack = true;
@@ -91,11 +112,16 @@ MaybeDrop Sender::OnAck(Time now, const PdsAck& ack) {
       feedback.penalty = state->rcv_cwnd_pend;
       feedback.restore_window = state->restore_cwnd;
     }
+    if (ack.cc->credit && context_.credit) context_.credit->OnCredit(now, ack.cc->credit->credit);
   }
   report.answered_order = TakeAnswer(now, ack, feedback);
+  if (!ack.answers_probe) Answer(now, IdOf(ack.cack_psn + ack.ack_psn_offset), response, data);
   TakeSack(now, report);
+  if (ack.request == AckRequest::kClear && first_missing < window_.first_unacked()) {
+    overdue_ = first_missing;
+  }
   loss_.OnReport(now, report);
-  nscc_.OnAck(now, feedback);
+  context_.nscc.OnAck(now, feedback);
   return std::nullopt;
 }
 
@@ -105,6 +131,10 @@ uint64_t Sender::TakeAnswer(Time now, const PdsAck& ack, Nscc::Feedback& feedbac
     // The opaque value is the low bits of the probe's order, so a late answer is still of use.
     const auto age =
         static_cast<uint16_t>(probe_order_ - static_cast<uint16_t>(ack.ack_psn_offset));
+    if (age == 0 && base_probe_sent_at_) {
+      context_.nscc.OnBaseRtt(now, now - *base_probe_sent_at_ + config_.fabric.probe_lead);
+      base_probe_sent_at_.reset();
+    }
     return age <= probe_order_ ? probe_order_ - age : 0;
   }
   const MessageId id = IdOf(ack.cack_psn + ack.ack_psn_offset);
@@ -112,27 +142,43 @@ uint64_t Sender::TakeAnswer(Time now, const PdsAck& ack, Nscc::Feedback& feedbac
   const SendWindow::Entry& entry = window_[id];
   const bool latest_copy = entry.sends == (ack.retx ? 2 : 1);
   const uint16_t service_time = ack.cc && ack.cc->nscc ? ack.cc->nscc->service_time : 0;
-  if (latest_copy && service_time != kServiceTimeOverflow) {
+  if (latest_copy && service_time != kServiceTimeOverflow && id != asked_about_) {
     feedback.sent_at = entry.sent_at;
     feedback.rtt = std::max(now - entry.sent_at - service_time * kServiceTimeUnit, Duration());
     loss_.OnRtt(*feedback.rtt);
   }
-  MarkArrived(now, id, !ack.retx);
+  if (ack.marked) context_.paths.OnNews(now, entry.path, News::kMarked);
+  MarkArrived(now, id, !ack.retx && id != asked_about_, ack.marked);
   return latest_copy ? entry.last_order : entry.first_order;
 }
 
 void Sender::TakeSack(Time now, const LossDetector::Report& report) {
-  while (window_.first_unacked() < report.first_missing) MarkArrived(now, window_.first_unacked());
+  for (MessageId id = 0; (id = window_.first_unanswered()) < report.first_missing;) {
+    MarkArrived(now, id);
+    Answer(now, id, nullptr, {});
+  }
   for (uint64_t bits = report.sack_bitmap; bits != 0; bits &= bits - 1) {
     MarkArrived(now, report.sack_base + std::countr_zero(bits));
   }
 }
 
-void Sender::MarkArrived(Time now, MessageId id, bool original) {
+void Sender::MarkArrived(Time now, MessageId id, bool original, bool marked) {
   if (id < window_.first_unacked() || id >= window_.first_unsent()) return;
-  if (window_[id].state == SendWindow::State::kAcked) return;
-  loss_.OnArrival(now, window_[id], original);
-  window_.MarkAcked(id);
+  SendWindow::Entry& entry = window_[id];
+  if (entry.state >= SendWindow::State::kArrived) return;
+  // A marked packet gets an ACK of its own, so any other went through short queues.
+  if (!marked) context_.paths.OnNews(now, entry.path, News::kGood);
+  loss_.OnArrival(now, entry, original);
+  window_.MarkArrived(id);
+}
+
+void Sender::Answer(Time now, MessageId id, const SesResponse* response, Bytes data) {
+  if (id < window_.first_unanswered() || id >= window_.first_unsent()) return;
+  const SendWindow::Entry& entry = window_[id];
+  if (entry.state != SendWindow::State::kArrived) return;
+  if (response != nullptr && response->opcode == ResponseOpcode::kNone) return;
+  entry.message.waiter->OnResponse(now, std::get<SesRequest>(entry.message.header), response, data);
+  window_.MarkAnswered(id);
 }
 
 MaybeDrop Sender::OnNack(Time now, const PdsNack& nack) {
@@ -142,32 +188,82 @@ MaybeDrop Sender::OnNack(Time now, const PdsNack& nack) {
     if (reaction == Reaction::kFail) state_ = State::kClosed;  // The target has already let go.
     return std::nullopt;
   }
-  if (id < window_.first_unacked() || id >= window_.first_unsent() ||
-      window_[id].state != SendWindow::State::kInFlight) {
-    return Drop::kStaleAck;
-  }
+  const bool outstanding = id >= window_.first_unanswered() && id < window_.first_unsent();
+  if (reaction == Reaction::kFail ? !outstanding : !window_.InFlight(id)) return Drop::kStaleAck;
   if (nack.spdcid != 0) {
     if (const MaybeDrop drop = LearnTarget(nack.spdcid)) return drop;
   }
-  if (reaction == Reaction::kFail) {
-    // Another PDC could deliver a message twice, so the choice to try again is the owner's.
-    failure_ = nack.code;
-    Abort();
-    return std::nullopt;
-  }
   loss_.OnAnswer(now);
-  window_.MarkLost(id);
-  if (reaction == Reaction::kResend) {
-    loss_.OnLossReported(now);
-  } else {
-    held_until_ = now + config_.timers.resend_after_nack;
+  if (context_.credit) context_.credit->OnAnswer();
+  switch (reaction) {
+    case Reaction::kFail:
+      Fail(nack.code);
+      return std::nullopt;
+    case Reaction::kGoBack:
+      GoBack(now, IdOf(Psn(nack.payload)), id, nack.retx);
+      return std::nullopt;
+    case Reaction::kTrim:
+      OnTrim(now, id, nack);
+      break;
+    case Reaction::kResend:
+      loss_.OnLossReported(now);
+      break;
+    case Reaction::kResendLater:
+      held_until_ = now + config_.timers.resend_after_nack;
+      break;
+  }
+  // The target of a ROD PDC drops all that follows a gap.
+  const MessageId end = ordered_ ? window_.first_unsent() : id + 1;
+  for (MessageId lost = id; lost < end; ++lost) {
+    if (window_.InFlight(lost)) window_.MarkLost(lost);
   }
   return std::nullopt;
 }
 
-MaybeDrop Sender::OnControl(const PdsControl& control) {
+void Sender::OnTrim(Time now, MessageId id, const PdsNack& nack) {
+  ++stats_.trims;
+  // The last hop is on every path, and under RCCC it is the receiver's to protect.
+  const bool last_hop = nack.code == NackCode::kTrimmedLastHop;
+  const News news = !last_hop ? News::kTrimmed : nack.marked ? News::kMarked : News::kGood;
+  context_.paths.OnNews(now, window_[id].path, news);
+  context_.nscc.OnTrim(now, window_[id].bytes, !last_hop || !context_.credit);
+}
+
+void Sender::GoBack(Time now, MessageId expected, MessageId refused, bool retx) {
+  if (!ordered_ || expected > refused || !window_.InFlight(expected)) return;
+  // Every packet behind a gap brings a NACK. Those about an earlier round are no news.
+  const uint32_t sends = window_[refused].sends;
+  if (retx != (sends > 1) || window_[refused].last_order < window_[expected].last_order ||
+      (sends > 2 && now - window_[expected].sent_at < loss_.smoothed_rtt())) {
+    return;
+  }
+  loss_.OnLossReported(now);
+  context_.nscc.OnLoss(window_[expected].bytes);
+  for (MessageId id = expected; id < window_.first_unsent(); ++id) {
+    if (window_.InFlight(id)) window_.MarkLost(id);
+  }
+}
+
+// Another PDC could deliver a message twice, so the choice to try again is the owner's.
+void Sender::Fail(NackCode code) {
+  failure_ = code;
+  for (MessageId id = window_.first_unanswered(); id < window_.end(); ++id) {
+    const SendWindow::Entry& entry = window_[id];
+    if (entry.state != SendWindow::State::kAnswered && entry.message.waiter != nullptr) {
+      entry.message.waiter->OnFatalNack(code);
+    }
+  }
+  Abort();
+}
+
+MaybeDrop Sender::OnControl(Time now, const PdsControl& control) {
+  if (control.type == ControlType::kCredit) {
+    if (!context_.credit) return Drop::kUnsupported;
+    context_.credit->OnCredit(now, control.payload >> 8);
+    return std::nullopt;
+  }
   if (state_ == State::kOpening || control.spdcid != target_id_) return Drop::kPdcMismatch;
-  close_wanted_ |= control.type == ControlType::kCloseRequest;
+  close_wanted_ |= control.type == ControlType::kCloseRequest && !returning_;
   clear_wanted_ |= control.type == ControlType::kClearRequest;
   return std::nullopt;
 }
@@ -179,115 +275,6 @@ MaybeDrop Sender::LearnTarget(uint16_t spdcid) {
   }
   if (state_ == State::kOpening || spdcid != target_id_) return Drop::kPdcMismatch;
   return std::nullopt;
-}
-
-bool Sender::PollTransmit(Time now, Outbound& out) {
-  if (closed()) return false;
-  if (PollRequest(now, out)) return true;
-  const std::optional<PdsControl> control = PollControl(now);
-  if (control) out = {.pds = *control};
-  return control.has_value();
-}
-
-bool Sender::PollRequest(Time now, Outbound& out) {
-  if (held_until_ && now < *held_until_) return false;
-  held_until_.reset();
-  if (!nscc_.CanSend()) return false;
-  const bool opening = state_ == State::kOpening;
-  const MaybeMessageId id = window_.NextToSend(mp_range_);
-  if (!id || (opening && *id >= mp_range_ - 1)) return false;
-
-  loss_.OnSend(now);
-  window_.MarkSent(*id, now);
-  const SendWindow::Entry& entry = window_[*id];
-  const bool retx = entry.sends > 1;
-  stats_.retransmissions += retx ? 1 : 0;
-  const bool window_tight =
-      !nscc_.CanSend() || nscc_.window() < static_cast<double>(config_.ack_trigger_bytes);
-  const bool last = !reserved_ && !window_.has_waiting();
-  cleared_ = window_.first_unacked();
-  clear_wanted_ = false;
-  PdsRequest& request = out.pds.emplace<PdsRequest>();
-  request.retx = retx;
-  request.ack_requested = retx || opening || window_tight || last;
-  request.clear_psn_offset = static_cast<int16_t>(cleared_ - 1 - *id);
-  request.psn = PsnOf(*id);
-  request.spdcid = id_;
-  request.target = TargetFor(*id);
-  out.message = &entry.message;
-  out.response = nullptr;
-  out.echoed_entropy.reset();
-  return true;
-}
-
-std::optional<PdsControl> Sender::PollControl(Time now) {
-  const bool start_closing = close_wanted_ && state_ == State::kOpen && window_.empty();
-  if (start_closing) {
-    state_ = State::kCloseSent;
-    loss_.OnAnswer(now);
-  }
-  if (start_closing || (AwaitsAnswer() && now >= loss_.ProbeDeadline())) {
-    PdsControl control = Probe(now);
-    control.retx = state_ == State::kCloseSent && !start_closing;
-    return control;
-  }
-  if (now >= ClearDeadline()) {
-    cleared_ = window_.first_unacked();
-    clear_wanted_ = false;
-    return Control(ControlType::kClearCommand, Psn(), PsnOf(cleared_ - 1).value());
-  }
-  return std::nullopt;
-}
-
-// The control packet that makes the target say what it has.
-PdsControl Sender::Probe(Time now) {
-  loss_.OnProbe(now);
-  if (state_ == State::kCloseSent) {
-    return Control(ControlType::kCloseCommand, PsnOf(window_.first_unsent()), 0);
-  }
-  ++stats_.probes;
-  if (state_ == State::kOpening) {
-    // A Probe cannot name a PDC whose id we lack; an ACK Request can, by its start PSN.
-    const MessageId id = std::min(window_.first_unacked(), window_.first_unsent() - 1);
-    PdsControl request = Control(ControlType::kAckRequest, PsnOf(id),
-                                 uint32_t{window_[id].message.header.message_id} << 16);
-    request.target = TargetFor(id);
-    return request;
-  }
-  probe_order_ = window_.NextOrder();
-  PdsControl probe = Control(ControlType::kProbe, Psn(), PsnOf(window_.first_unacked()).value());
-  probe.probe_opaque = static_cast<uint16_t>(probe_order_);
-  return probe;
-}
-
-PdsControl Sender::Control(ControlType type, Psn psn, uint32_t payload) const {
-  return {.type = type,
-          .ack_requested = type != ControlType::kClearCommand,
-          .psn = psn,
-          .spdcid = id_,
-          .target = {.dpdcid = target_id_},
-          .payload = payload};
-}
-
-PdcTarget Sender::TargetFor(MessageId id) const {
-  if (state_ != State::kOpening) return {.dpdcid = target_id_};
-  return {.syn = true, .use_rsv_pdc = reserved_, .psn_offset = static_cast<uint16_t>(id)};
-}
-
-bool Sender::AwaitsAnswer() const {
-  return window_.has_in_flight() || state_ == State::kCloseSent ||
-         (state_ == State::kOpening && window_.first_unsent() > 0);
-}
-
-Time Sender::ClearDeadline() const {
-  if (state_ != State::kOpen || cleared_ == window_.first_unacked()) return kNever;
-  return loss_.last_sent() + (clear_wanted_ ? Duration() : config_.timers.clear);
-}
-
-Time Sender::NextDeadline() const {
-  if (closed()) return kNever;
-  return std::min({loss_.LossDeadline(), AwaitsAnswer() ? loss_.ProbeDeadline() : kNever,
-                   ClearDeadline(), held_until_.value_or(kNever)});
 }
 
 }  // namespace weft

@@ -10,18 +10,22 @@ struct ChannelOptions {
   // For the PDCs of a collective: replies acknowledge messages, so the last one asks for no ACK.
   bool reserved = false;
   std::optional<Psn> start_psn;  // Random unless set.
+  bool ordered = false;          // ROD. A peer has at most one such channel.
 };
 
 struct SenderStats {
   uint64_t retransmissions = 0;
-  uint64_t probes = 0;
+  uint64_t trims = 0;
+  uint64_t marks = 0;
 };
 
-// The initiator's end of one RUD PDC. It keeps trying for as long as it exists.
+// The sending end of one direction of a RUD or ROD PDC. It keeps trying for as long as it exists.
 class Sender {
  public:
   Sender(uint16_t id, Psn start, const ChannelOptions& options, const TransportConfig& config,
-         Nscc& nscc, SenderStats& stats);
+         CongestionContext& context, SenderStats& stats);
+  // Makes it the return direction of a PDC that `initiator_id` opened, which is not ours to close.
+  void ReturnTo(uint16_t initiator_id);
 
   // Empty when the queue is full or the PDC is closing.
   MaybeMessageId Post(const Message& message);
@@ -31,10 +35,15 @@ class Sender {
   void Close();
   // Lets go of every payload at once, and sends nothing more.
   void Abort();
+  // See Message::Revoke.
+  void Revoke(Bytes memory);
 
-  MaybeDrop OnAck(Time now, const PdsAck& ack);
+  // Checks, or else learns, the id of the other end.
+  MaybeDrop LearnTarget(uint16_t spdcid);
+  // `response` is null if the ACK holds none.
+  MaybeDrop OnAck(Time now, const PdsAck& ack, const SesResponse* response, Bytes data);
   MaybeDrop OnNack(Time now, const PdsNack& nack);
-  MaybeDrop OnControl(const PdsControl& control);
+  MaybeDrop OnControl(Time now, const PdsControl& control);
   void OnStall(Time now) { loss_.OnStall(now); }
 
   // Call once a burst, after what was received and before PollTransmit.
@@ -43,6 +52,11 @@ class Sender {
   Time NextDeadline() const;
 
   uint16_t id() const { return id_; }
+  Psn start() const { return start_; }
+  bool ordered() const { return ordered_; }
+  bool returning() const { return returning_; }
+  bool closing() const { return close_wanted_ || closed(); }
+  double window_bytes() const { return context_.nscc.window(); }
   bool closed() const { return state_ == State::kClosed; }
   bool idle() const { return window_.empty(); }
   // The fatal NACK that closed the PDC, if one did.
@@ -57,34 +71,45 @@ class Sender {
   }
   bool AwaitsAnswer() const;
   Time ClearDeadline() const;
+  Time CreditDeadline() const;
   PdcTarget TargetFor(MessageId id) const;
   PdsControl Control(ControlType type, Psn psn, uint32_t payload) const;
 
-  MaybeDrop LearnTarget(uint16_t spdcid);
-  void MarkArrived(Time now, MessageId id, bool original = false);
+  void MarkArrived(Time now, MessageId id, bool original = false, bool marked = false);
+  void Answer(Time now, MessageId id, const SesResponse* response, Bytes data);
   uint64_t TakeAnswer(Time now, const PdsAck& ack, Nscc::Feedback& feedback);
   void TakeSack(Time now, const LossDetector::Report& report);
+
+  void OnTrim(Time now, MessageId id, const PdsNack& nack);
+  void GoBack(Time now, MessageId expected, MessageId refused, bool retx);
+  void Fail(NackCode code);
 
   bool PollRequest(Time now, Outbound& out);
   std::optional<PdsControl> PollControl(Time now);
   PdsControl Probe(Time now);
+  PdsControl AskAbout(MessageId id);
 
   const uint16_t id_;
   const Psn start_;
   const bool reserved_;
+  const bool ordered_;
   const TransportConfig& config_;
-  Nscc& nscc_;
+  CongestionContext& context_;
   SenderStats& stats_;
   SendWindow window_;
   LossDetector loss_;
 
   State state_ = State::kOpening;
+  bool returning_ = false;
   uint16_t target_id_ = 0;
   int mp_range_ = kDefaultMpRange;
   bool close_wanted_ = false;
   bool clear_wanted_ = false;
-  MessageId cleared_ = 0;  // The target was told that all below it are acknowledged.
+  MessageId cleared_ = 0;   // The target was told that all below it are answered.
+  MessageId overdue_ = -1;  // Its guaranteed response seems lost.
+  MessageId asked_about_ = -1;
   uint64_t probe_order_ = 0;
+  std::optional<Time> base_probe_sent_at_;
   std::optional<Time> held_until_;
   std::optional<NackCode> failure_;
 };

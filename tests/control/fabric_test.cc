@@ -33,6 +33,8 @@ TEST(Admission, TheWindowShrinksToWhatThePortsAndTheSwitchHold) {
   const std::vector members(8, PortWith(9000));
   EXPECT_EQ(Admit(PortWith(9000, 320'000), members, {4096, 8192})->window, 4);
   EXPECT_EQ(Admit(PortWith(9000), members, {3, 8192})->window, 3);
+  EXPECT_TRUE(absl::IsResourceExhausted(
+      Admit(PortWith(9000), members, {4096, 8192, members.size() - 1}).status()));
   EXPECT_EQ(Admit(PortWith(9000), members, {4096, 20})->reserved.buffers, 18);
   EXPECT_TRUE(absl::IsResourceExhausted(Admit(PortWith(9000), members, {4096, 8}).status()));
 }
@@ -45,7 +47,8 @@ class FabricTest : public testing::Test {
     *up.mutable_hello()->mutable_port() = PortWith(9000);
     up.mutable_hello()->set_slots(56);
     up.mutable_hello()->set_buffers(1000);
-    up.mutable_hello()->set_member_addresses(100);
+    up.mutable_hello()->set_leases(true);
+    up.mutable_hello()->mutable_profile()->set_addresses(100);
     fabric.OnMessage(now, kSwitchStream, up);
   }
 

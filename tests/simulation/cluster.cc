@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "control/fabric/shapes.h"
+
 namespace weft::test {
 
 SimRank::SimRank(Network& network, const Host::Config& config, int group_size)
@@ -69,10 +71,11 @@ void SimRank::EndCall(Time now) {
 Cluster::Cluster(uint64_t seed, const Faults& faults)
     : network_(seed, faults),
       pool_(HeapPool::Create(256).value()),
-      worker_(std::make_unique<Worker>(WorkerConfig{{.address = kSwitch, .seed = seed}}, *pool_)) {
+      worker_(std::make_unique<Worker>(
+          WorkerConfig{.topology = Star(1, {}), .address = kSwitch, .seed = seed}, *pool_)) {
   std::unique_ptr<SimPort> port = network_.MakePort(kSwitch.ip);
   network_.Attach(kSwitch.ip, *port, *this);
-  worker_->AddPort(std::move(port));
+  worker_->ports().Add(std::move(port), std::nullopt);
 }
 
 std::vector<SimRank*> Cluster::AddGroup(int ranks, GroupPlan plan,
@@ -84,8 +87,12 @@ std::vector<SimRank*> Cluster::AddGroup(int ranks, GroupPlan plan,
     const auto index = static_cast<uint32_t>(ranks_.size());
     addresses.push_back(
         {{kSwitch.ip.value + 1 + index}, static_cast<uint16_t>(kUetPort + index % 3)});
-    const Host::Config config{
-        {.address = addresses.back(), .seed = network_.random()()}, plan, rank, kSwitch};
+    const Host::Config config{{.address = addresses.back(),
+                               .seed = network_.random()(),
+                               .fabric = {.plan = {kSwitch.ip}}},
+                              plan,
+                              rank,
+                              kSwitch};
     group.push_back(ranks_.emplace_back(std::make_unique<SimRank>(network_, config, ranks)).get());
     group.back()->script = script;
   }

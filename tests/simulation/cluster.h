@@ -27,14 +27,14 @@ class SimRank final : public Node {
 
   bool RunOnce(Time now) override;
   Time NextDeadline() const override;
-  void OnStall(Time now) override { host_.OnStall(now); }
+  void OnStall(Time now) override { host_.station().endpoint().OnStall(now); }
 
   // It has made all its calls, or one has failed.
   bool finished() { return !status().ok() || (!in_call_ && calls_done_ == script.size()); }
   const absl::Status& status() { return host_.member().status(); }
   size_t calls_done() const { return calls_done_; }
   size_t wrong() const { return wrong_; }
-  IpAddress ip() const { return host_.transport().address.ip; }
+  IpAddress ip() { return host_.station().transport().address.ip; }
   Host& host() { return host_; }
 
   std::vector<ScriptedCall> script;

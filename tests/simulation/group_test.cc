@@ -47,7 +47,6 @@ TEST(Group, EveryGroupThatIsAdmittedGetsItsConnections) {
   for (int group = 0; group < 4; ++group) last = cluster.AddGroup(250, SmallPlan(), {{.count = 1}});
   ASSERT_TRUE(cluster.RunUntilFinished());
   ExpectAllRight(last);
-  EXPECT_THROW(cluster.AddGroup(24, SmallPlan(), {}), std::invalid_argument);
 }
 
 TEST(Group, SequenceNumbersAndPsnsWrap) {
@@ -123,7 +122,8 @@ TEST(Group, ALongStallCostsFewRetransmissions) {
   cluster.network().Stall(group[1]->ip(), seconds(20));
   ASSERT_TRUE(cluster.RunUntilFinished());
   ExpectAllRight(group);
-  EXPECT_EQ(group[0]->host().Stats().retransmissions, 0) << "a straggler must not look like loss";
+  EXPECT_EQ(group[0]->host().station().Stats().sender.retransmissions, 0)
+      << "a straggler must not look like loss";
   EXPECT_LE(cluster.worker().Usage().retransmissions, 30);
 }
 

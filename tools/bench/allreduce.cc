@@ -1,7 +1,6 @@
 #include "tools/bench/allreduce.h"
 
 #include <absl/strings/str_cat.h>
-#include <unistd.h>
 
 #include <fstream>
 #include <iostream>
@@ -15,15 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Refusing is kinder than the out-of-memory killer.
 absl::Status CheckMemory(const AllReduceOptions& options) {
-  const double machine =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  const double needed = 2.0 * options.lab.ranks * static_cast<double>(options.sizes.back());
-  if (needed < 0.9 * machine) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      "two buffers of ", options.sizes.back(), " bytes on each of ", options.lab.ranks,
-      " ranks need ", needed / 0x1p30, " GiB, and this machine has ", machine / 0x1p30));
+  return CheckFitsMemory(2.0 * options.lab.ranks * static_cast<double>(options.sizes.back()),
+                         absl::StrCat("two buffers of ", options.sizes.back(), " bytes on each of ",
+                                      options.lab.ranks, " ranks"));
 }
 
 absl::StatusOr<Team> StartWeft(const Lab& lab, int ranks, const fs::path& directory) {

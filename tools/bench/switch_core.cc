@@ -15,22 +15,27 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 // In a program of its own, so that `weft` itself need not load DPDK.
+absl::StatusOr<Json> Ask(const Json& request, const std::filesystem::path& directory) {
+  WEFT_ASSIGN_OR_RETURN(const std::filesystem::path program, FindProgram("weft-bench-switch"));
+  WEFT_ASSIGN_OR_RETURN(
+      const std::string answer,
+      Process::Run({{program, request.dump()}, {{"RUNTIME_DIRECTORY", directory}}}));
+  return Json::parse(answer);
+}
+
 absl::StatusOr<Json> Measure(const SwitchCoreOptions& options, DataType type, ReduceOp op,
                              const std::filesystem::path& directory) {
-  WEFT_ASSIGN_OR_RETURN(const std::filesystem::path program, FindProgram("weft-bench-switch"));
   const Json request = {{"fan_in", options.fan_in},
                         {"mtu", options.mtu},
                         {"seconds", options.seconds},
                         {"type", type},
                         {"op", op}};
-  WEFT_ASSIGN_OR_RETURN(
-      const std::string answer,
-      Process::Run({{program, request.dump()}, {{"RUNTIME_DIRECTORY", directory}}}));
+  WEFT_ASSIGN_OR_RETURN(const Json answer, Ask(request, directory));
   Json row = {{"type", NcclName(type)},
               {"redop", InfoOf(op)->name},
               {"fan_in", options.fan_in},
               {"encrypted", false}};
-  row.update(Json::parse(answer));
+  row.update(answer);
   return row;
 }
 
@@ -71,6 +76,29 @@ absl::Status RunSwitchCore(const SwitchCoreOptions& options,
   }
   if (options.json) std::cout << report.dump(2) << std::endl;
   if (wrong > 0) return absl::DataLossError(absl::StrFormat("%d elements were wrong", wrong));
+  return absl::OkStatus();
+}
+
+absl::Status RunForwarding(const ForwardingOptions& options,
+                           const std::filesystem::path& directory) {
+  Json row = {
+      {"ports", options.ports}, {"frame_bytes", options.frame_bytes}, {"seconds", options.seconds}};
+  WEFT_ASSIGN_OR_RETURN(const Json answer, Ask(row, directory));
+  row.update(answer);
+  const auto wrong = row["wrong"].get<uint64_t>();
+  if (options.json) {
+    std::cout
+        << Json{{"config", {{"version", WEFT_VERSION}}}, {"results", Json::array({row})}}.dump(2)
+        << std::endl;
+  } else {
+    std::cout << "# weft " WEFT_VERSION
+                 ": one switch worker on one core, forwarding between DPDK ring ports\n"
+              << "# It is a figure for the CPU, not for a NIC.\n#\n"
+              << absl::StrFormat("# %6s  %9s  %7s  %6s\n%8d  %9d  %7.2f  %6d\n", "ports",
+                                 "frame (B)", "Mpps", "#wrong", options.ports, options.frame_bytes,
+                                 row["mpps"].get<double>(), wrong);
+  }
+  if (wrong > 0) return absl::DataLossError(absl::StrFormat("%d frames were lost or wrong", wrong));
   return absl::OkStatus();
 }
 

@@ -22,4 +22,15 @@ struct SwitchCoreOptions {
 absl::Status RunSwitchCore(const SwitchCoreOptions& options,
                            const std::filesystem::path& directory);
 
+struct ForwardingOptions {
+  uint32_t ports = 4;
+  size_t frame_bytes = 64;
+  double seconds = 1;
+  bool json = false;
+};
+
+// The same for one worker core that only forwards.
+absl::Status RunForwarding(const ForwardingOptions& options,
+                           const std::filesystem::path& directory);
+
 }  // namespace weft::bench

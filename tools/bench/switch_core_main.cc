@@ -1,45 +1,28 @@
-// weft-bench-switch REQUEST: one measurement of `weft bench switch`. JSON in, JSON out.
+// weft-bench-switch REQUEST: one measurement of `weft bench switch` or `forward`, in JSON.
 //
 // The generator and the worker take turns on one core, and only the worker's turns are timed.
-#include <rte_errno.h>
-#include <rte_eth_ring.h>
 #include <rte_mbuf.h>
 
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "control/fabric/admission.h"
+#include "control/fabric/shapes.h"
 #include "dataplane/base/daemon.h"
 #include "dataplane/base/status.h"
-#include "dataplane/port/dpdk_port.h"
 #include "dataplane/port/eal.h"
 #include "dataplane/switch/worker.h"
+#include "tools/bench/forwarding.h"
 #include "tools/bench/generator.h"
+#include "tools/bench/ring_port.h"
 
 namespace weft::bench {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr size_t kRingFrames = 4096;
-constexpr size_t kBuffers = 2 * kRingFrames;
+constexpr size_t kBuffers = 2 * RingPort::kFrames;
 constexpr EndpointAddress kSwitch{{198U << 24 | 18U << 16 | 1}};
-
-struct RingPort {
-  rte_ring* to_worker;
-  rte_ring* from_worker;
-  std::unique_ptr<DpdkPort> port;
-};
-
-absl::StatusOr<RingPort> OpenRingPort(size_t mtu, MbufPool& pool) {
-  constexpr unsigned kOneThread = RING_F_SP_ENQ | RING_F_SC_DEQ;
-  RingPort rings{rte_ring_create("to-worker", kRingFrames, SOCKET_ID_ANY, kOneThread),
-                 rte_ring_create("from-worker", kRingFrames, SOCKET_ID_ANY, kOneThread)};
-  const int device = rte_eth_from_rings("bench", &rings.to_worker, 1, &rings.from_worker, 1, 0);
-  if (device < 0) return DpdkError("cannot make a ring port", rte_errno);
-  WEFT_ASSIGN_OR_RETURN(rings.port, DpdkPort::Open(device, mtu, pool));
-  return rings;
-}
 
 // With the window and the chunks that the controller would give such a group.
 absl::StatusOr<Generator::Config> PlanGroup(const Json& request) {
@@ -72,9 +55,8 @@ absl::StatusOr<Duration> Exchange(Generator& generator, Worker& worker, const Ri
       rte_pktmbuf_free_bulk(sent.data(), sent.size());
       worked = worker.RunOnce(turn);
       busy += Clock::now() - turn;
-      sent.resize(rte_ring_count(rings.from_worker));
-      rte_ring_dequeue_burst(rings.from_worker, reinterpret_cast<void**>(sent.data()), sent.size(),
-                             nullptr);
+      sent.clear();
+      rings.Collect(sent);
       generator.Deliver(sent);
     }
   }
@@ -82,17 +64,29 @@ absl::StatusOr<Duration> Exchange(Generator& generator, Worker& worker, const Ri
   return busy;
 }
 
+absl::Status MeasureForwarding(const Json& request) {
+  WEFT_ASSIGN_OR_RETURN(const ForwardingResult result,
+                        bench::MeasureForwarding(request.at("ports"), request.at("frame_bytes"),
+                                                 request.at("seconds")));
+  std::cout << Json{{"mpps", result.packets_per_second * 1e-6}, {"wrong", result.wrong}}
+            << std::endl;
+  return absl::OkStatus();
+}
+
 absl::Status Measure(const Json& request) {
+  if (request.contains("ports")) return MeasureForwarding(request);
   WEFT_RETURN_IF_ERROR(StartEal({.memory_bytes = 2 * MbufPool::MemoryFor(kBuffers)}));
   WEFT_ASSIGN_OR_RETURN(const auto worker_pool, MbufPool::Create("worker", kBuffers));
   WEFT_ASSIGN_OR_RETURN(const auto generator_pool, MbufPool::Create("generator", kBuffers));
-  WEFT_ASSIGN_OR_RETURN(RingPort rings, OpenRingPort(request.at("mtu"), *worker_pool));
+  WEFT_ASSIGN_OR_RETURN(RingPort rings, RingPort::Open(0, request.at("mtu"), *worker_pool));
   WEFT_ASSIGN_OR_RETURN(Generator::Config config, PlanGroup(request));
   config.port_mac = rings.port->traits().mac;
 
+  const auto hosts = static_cast<NodeId>(config.members.size());
   Generator generator(config, *generator_pool);
-  const auto worker = std::make_unique<Worker>(WorkerConfig{{.address = kSwitch}}, *worker_pool);
-  worker->AddPort(std::move(rings.port));
+  const auto worker = std::make_unique<Worker>(
+      WorkerConfig{Star(hosts, {}), kSwitch, hosts, request.at("mtu")}, *worker_pool);
+  worker->ports().Add(std::move(rings.port), std::nullopt);
   WEFT_RETURN_IF_ERROR(worker->AddGroup(config.plan, config.members));
 
   const double seconds = request.at("seconds");

@@ -16,6 +16,12 @@ void AddTypesAndOps(CLI::App& app, Options& options) {
   app.add_flag("--json", options.json, "Print JSON alone");
 }
 
+void AddDuration(CLI::App& app, double& seconds) {
+  app.add_option("-D,--duration", seconds, "Seconds for each row")
+      ->check(CLI::Range(0.01, 3600.0))
+      ->capture_default_str();
+}
+
 class AllReduceCommand {
  public:
   explicit AllReduceCommand(CLI::App& app) {
@@ -95,9 +101,7 @@ class SwitchCommand {
     AddNumber(app, "--fan-in", options_.fan_in, 1, kMaxFanIn, "How many members contribute");
     AddTypesAndOps(app, options_);
     AddMtu(app, options_.mtu);
-    app.add_option("-D,--duration", options_.seconds, "Seconds for each row")
-        ->check(CLI::Range(0.01, 3600.0))
-        ->capture_default_str();
+    AddDuration(app, options_.seconds);
   }
 
   int operator()() const {
@@ -109,12 +113,32 @@ class SwitchCommand {
   bench::SwitchCoreOptions options_;
 };
 
+class ForwardCommand {
+ public:
+  explicit ForwardCommand(CLI::App& app) {
+    AddNumber(app, "--ports", options_.ports, 2, 32, "How many ports, each with one host");
+    AddNumber(app, "-s,--size", options_.frame_bytes, 60, kLargestMtu + kEthernetBytes,
+              "Bytes of a frame, without the FCS");
+    AddDuration(app, options_.seconds);
+    app.add_flag("--json", options_.json, "Print JSON alone");
+  }
+
+  int operator()() const {
+    return RunInLab(
+        [&](const auto& directory) { return bench::RunForwarding(options_, directory); });
+  }
+
+ private:
+  bench::ForwardingOptions options_;
+};
+
 }  // namespace
 
 void AddCollectiveBenchCommands(CLI::App& bench, Chosen& chosen) {
   AddCommand<AllReduceCommand>(bench, "allreduce", "All-reduce, with nccl-tests' flags and columns",
                                chosen);
   AddCommand<SwitchCommand>(bench, "switch", "One switch worker, alone on one core", chosen);
+  AddCommand<ForwardCommand>(bench, "forward", "One switch worker that only forwards", chosen);
 }
 
 }  // namespace weft

@@ -6,6 +6,8 @@
 namespace weft {
 
 void AddCollectiveBenchCommands(CLI::App& bench, Chosen& chosen);
+void AddInspectCommands(CLI::App& app, Chosen& chosen);
 void AddLabCommands(CLI::App& app, Chosen& chosen);
+void AddSimCommand(CLI::App& app, Chosen& chosen);
 
 }  // namespace weft

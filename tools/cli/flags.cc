@@ -55,6 +55,11 @@ std::optional<std::string> ControllerFromEnvironment() {
   return controller != nullptr && *controller != '\0' ? std::optional(controller) : std::nullopt;
 }
 
+absl::StatusOr<std::string> RequiredController() {
+  if (const std::optional<std::string> controller = ControllerFromEnvironment()) return *controller;
+  return absl::InvalidArgumentError("WEFT_CONTROLLER is not set; see `weft lab up --help`");
+}
+
 std::vector<CLI::Option*> AddTopologyFlags(CLI::App& app, LabOptions& lab) {
   return {
       AddLabFile(app, lab),

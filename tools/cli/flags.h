@@ -58,6 +58,7 @@ void AddBusyPoll(CLI::App& app, LabOptions& lab);
 // All the flags that pick or shape the fabric of a job.
 void AddLabFlags(CLI::App& app, LabOptions& lab);
 std::optional<std::string> ControllerFromEnvironment();
+absl::StatusOr<std::string> RequiredController();
 
 template <typename Body>
 int RunInLab(Body body) {

@@ -35,11 +35,9 @@ class StatusCommand {
   explicit StatusCommand(CLI::App& app) { app.add_flag("--json", json_, "Print JSON alone"); }
 
   int operator()() const {
-    const std::optional<std::string> controller = ControllerFromEnvironment();
-    return ExitStatus("weft", controller
-                                  ? PrintStatus(*controller, json_)
-                                  : absl::InvalidArgumentError(
-                                        "WEFT_CONTROLLER is not set; see `weft lab up --help`"));
+    const absl::StatusOr<std::string> controller = RequiredController();
+    return ExitStatus("weft",
+                      controller.ok() ? PrintStatus(*controller, json_) : controller.status());
   }
 
  private:

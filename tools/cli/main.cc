@@ -13,6 +13,8 @@ int Main(int argc, char** argv) {
   CLI::App& bench = *app.add_subcommand("bench", "Measure, and check the results");
   AddCollectiveBenchCommands(bench, chosen);
   AddLabCommands(app, chosen);
+  AddSimCommand(app, chosen);
+  AddInspectCommands(app, chosen);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -7,11 +7,25 @@
 
 #include "control/agent/json.h"
 #include "control/agent/operator_link.h"
+#include "control/fabric/quantities.h"
 #include "dataplane/base/status.h"
 #include "proto/control.pb.h"
 
 namespace weft {
 namespace {
+
+void PrintHops(const control::SwitchUsage& usage) {
+  if (usage.hops().empty()) return;
+  std::cout << absl::StrFormat("  %-20s  %10s  %12s  %14s  %9s  %9s  %9s  %13s\n", "out of port",
+                               "rate", "frames", "wire bytes", "marks", "trims", "drops",
+                               "deepest queue");
+  for (const control::HopUsage& hop : usage.hops()) {
+    std::cout << absl::StrFormat("  %-20s  %10s  %12d  %14d  %9d  %9d  %9d  %13d\n", hop.from(),
+                                 DescribeRate(hop.bits_per_second()), hop.frames(),
+                                 hop.wire_bytes(), hop.marks(), hop.trims(), hop.drops(),
+                                 hop.deepest_queue_bytes());
+  }
+}
 
 void Print(const control::FabricStatus::Switch& node) {
   std::cout << absl::StrFormat("switch %s\n  reserved: %d of %d slots, %d of %d buffers\n",
@@ -31,6 +45,7 @@ void Print(const control::FabricStatus::Switch& node) {
        std::map<std::string, uint64_t>(usage.drops().begin(), usage.drops().end())) {
     std::cout << "  dropped, " << reason << ": " << count << "\n";
   }
+  PrintHops(usage);
 }
 
 void Print(const control::FabricStatus::Group& group) {
@@ -58,6 +73,13 @@ absl::Status PrintStatus(const std::string& controller, bool json) {
   for (const auto& node : status.switches()) Print(node);
   for (const auto& group : status.groups()) Print(group);
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> SwitchSocketOf(const std::string& controller) {
+  WEFT_ASSIGN_OR_RETURN(const auto link, OperatorLink::To(controller));
+  WEFT_ASSIGN_OR_RETURN(const control::FabricStatus status, link->GetStatus());
+  if (status.switches().empty()) return absl::UnavailableError("the fabric has no switch");
+  return status.switches(0).socket();
 }
 
 }  // namespace weft

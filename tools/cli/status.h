@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 #include <string>
 
@@ -8,5 +8,8 @@ namespace weft {
 
 // Prints the switch and the groups of a running fabric.
 absl::Status PrintStatus(const std::string& controller, bool json);
+
+// Where its switch takes requests for captures.
+absl::StatusOr<std::string> SwitchSocketOf(const std::string& controller);
 
 }  // namespace weft

@@ -13,6 +13,10 @@ namespace {
 
 using absl::StrCat;
 
+const char* NameOf(std::optional<LinkKind> link) {
+  return link ? kLinkNames[static_cast<size_t>(*link)] : "virtual";
+}
+
 size_t SwitchesOf(const Topology& lab) { return lab.nodes.size() - lab.hosts; }
 
 bool IsClos(const Topology& lab) {
@@ -52,25 +56,30 @@ std::string Text(const std::pair<Value, Value>& range, Printer print) {
 
 }  // namespace
 
-std::string DescribeLab(const Topology& lab, LinkKind link) {
+std::string DescribeLab(const Topology& lab, std::optional<LinkKind> link) {
   std::string text = StrCat(ShapeOf(lab), " of ", lab.hosts, lab.hosts == 1 ? " host" : " hosts");
   if (SwitchesOf(lab) > 1) absl::StrAppend(&text, " and ", SwitchesOf(lab), " switches");
-  absl::StrAppend(&text, ", link ", kLinkNames[static_cast<size_t>(link)], ", MTU ",
-                  lab.mtu.value_or(kMostMtu), ", rate ", Text(RangeOf(lab, RateOf), RateText));
+  absl::StrAppend(&text, ", link ", NameOf(link), ", MTU ", lab.mtu.value_or(kMostMtu), ", rate ",
+                  Text(RangeOf(lab, RateOf), RateText));
   if (const auto delays = RangeOf(lab, &LinkModel::delay); delays.second.count() > 0) {
     absl::StrAppend(&text, ", delay ", Text(delays, Describe));
   }
-  return StrCat(text, ", loss ", Text(RangeOf(lab, &LinkModel::loss), ShareText));
+  absl::StrAppend(&text, ", loss ", Text(RangeOf(lab, &LinkModel::loss), ShareText));
+  if (std::isinf(RangeOf(lab, RateOf).first)) return text;
+  return StrCat(text, ", ", kCongestionNames[static_cast<size_t>(lab.congestion)], ", paths ",
+                kPathsNames[static_cast<size_t>(lab.paths)],
+                lab.trimming && link.value_or(LinkKind::kShm) == LinkKind::kShm ? ", trimming"
+                                                                                : ", no trimming");
 }
 
-nlohmann::ordered_json LabAsJson(const Topology& lab, LinkKind link) {
+nlohmann::ordered_json LabAsJson(const Topology& lab, std::optional<LinkKind> link) {
   using Json = nlohmann::ordered_json;
   const double rate = RangeOf(lab, RateOf).first;
   return {{"lab", lab.name},
           {"shape", ShapeOf(lab)},
           {"hosts", lab.hosts},
           {"switches", SwitchesOf(lab)},
-          {"link", kLinkNames[static_cast<size_t>(link)]},
+          {"link", NameOf(link)},
           {"mtu", lab.mtu.value_or(kMostMtu)},
           {"rate_gbps", std::isinf(rate) ? Json() : Json(rate / 1e9)},
           {"delay_us", static_cast<double>(RangeOf(lab, &LinkModel::delay).second.count()) / 1e3},

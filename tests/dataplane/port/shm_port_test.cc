@@ -33,8 +33,8 @@ class ShmLink : public testing::Test {
     unlink(path.c_str());
     pollfd readable{socket.fd(), POLLIN};
     poll(&readable, 1, -1);
-    ASSERT_EQ(ShmPort::ReadRequest(socket).value(), kIp);
-    near = ShmPort::Grant(std::move(socket), kIp, 9000, *pool).value();
+    ASSERT_EQ(std::get<IpAddress>(ShmPort::ReadRequest(socket).value()), kIp);
+    near = ShmPort::Grant(std::move(socket), kIp, 9000, pool.get()).value();
     host = attached.get().value();
   }
 
@@ -85,18 +85,18 @@ TEST_F(ShmLink, ASharedResultOutlivesItsSlotAndCannotDrainThePool) {
 TEST_F(ShmLink, AFrameWakesASleeperAndSoDoesTheEndOfThePeer) {
   const std::array<Port*, 1> ports = {near.get()};
   auto sleeper =
-      std::async(std::launch::async, [&] { PortSleeper().Sleep(ports, -1, kNever, {}); });
+      std::async(std::launch::async, [&] { PortSleeper().Sleep(ports, {}, kNever, {}); });
   host->Send(std::array{FrameWith({})});
   sleeper.get();
   EXPECT_EQ(near->Receive(packets), 1);
   host.reset();
-  while (near->wake_fd() >= 0) PortSleeper().Sleep(ports, -1, kNever, {});
+  while (near->wake_fd() >= 0) PortSleeper().Sleep(ports, {}, kNever, {});
 }
 
 TEST(ShmGuards, AHostileHostCannotMakeTheSwitchReadOrWriteOutsideItsLink) {
   const auto pool = ShmPool::Create(2).value();
   auto [own, theirs] = MessageSocket::Pair().value();
-  const auto port = ShmPort::Grant(std::move(own), kIp, 9000, *pool).value();
+  const auto port = ShmPort::Grant(std::move(own), kIp, 9000, pool.get()).value();
   const FileDescriptor link_file = theirs.Receive().value().attachment;
   const FileDescriptor pool_file = theirs.Receive().value().attachment;
   EXPECT_NE(ftruncate(link_file.get(), 0), 0);

@@ -29,7 +29,7 @@ class UdpLink : public testing::Test {
     std::vector<Wire> got;
     const Time give_up = Clock::now() + std::chrono::seconds(10);
     while (got.size() < sizes.size() && Clock::now() < give_up) {
-      PortSleeper().Sleep(std::array<Port*, 1>{to.get()}, -1, give_up, {});
+      PortSleeper().Sleep(std::array<Port*, 1>{to.get()}, {}, give_up, {});
       std::array<Packet, 5> packets;
       Consume(std::span(packets).first(to->Receive(packets)), [&](const Packet& packet) {
         Inbound inbound;

@@ -1,6 +1,7 @@
 // What a worker does with frames that no honest member would send.
 #include <gtest/gtest.h>
 
+#include "control/fabric/shapes.h"
 #include "proto/arp.h"
 #include "tests/simulation/cluster.h"
 
@@ -19,7 +20,7 @@ class WorkerTest : public testing::Test {
       auto port = std::make_unique<SimPort>(kSwitch.ip,
                                             [this](Wire wire) { sent.push_back(std::move(wire)); });
       ports.push_back(port.get());
-      worker.AddPort(std::move(port), host.ip);
+      worker.ports().Add(std::move(port), host.ip);
     }
     EXPECT_TRUE(
         worker.AddGroup({7, 1, 2, 1024, std::chrono::minutes(1)}, {kHosts[0], kHosts[1]}).ok());
@@ -60,7 +61,7 @@ class WorkerTest : public testing::Test {
 
   const Time now = Time() + std::chrono::hours(1);
   std::unique_ptr<HeapPool> pool = HeapPool::Create(8).value();
-  Worker worker{{{.address = kSwitch}}, *pool};
+  Worker worker{{Star(3, {}), kSwitch, 3}, *pool};
   std::vector<SimPort*> ports;
   std::array<uint16_t, 3> next_psn{};
   std::vector<Wire> sent;
@@ -129,7 +130,7 @@ TEST_F(WorkerTest, AnEmptyPoolDelaysAChunkAndLosesNothing) {
 
 TEST_F(WorkerTest, ARemovedPortLivesWhileASlotHoldsItsPacket) {
   Feed(0, {7, 1, 0, 0, kSum});
-  worker.RemovePort(0);
+  worker.ports().Remove(0);
   EXPECT_EQ(worker.Usage().ports, 3);
   EXPECT_EQ(Feed(1, {7, 1, 1, 0, kSum}), "no_route");
   EXPECT_EQ(Results(), std::vector{2});

@@ -22,7 +22,7 @@ constexpr Psn kStart(0xfffffff0);
 struct Talker final : Node, MessageSink {
   Talker(Network& network, EndpointAddress own, EndpointAddress other)
       : port(network.MakePort(own.ip)),
-        endpoint({.address = own, .seed = own.ip.value}),
+        endpoint({.address = own, .seed = own.ip.value, .fabric = {.paths = Paths::kOblivious}}),
         channel(endpoint.Open(other, {.start_psn = kStart})) {
     network.Attach(own.ip, *port, *this);
   }
@@ -36,7 +36,7 @@ struct Talker final : Node, MessageSink {
       if (!drop) drop = endpoint.OnPacket(now, inbound, packet, *this);
       if (drop) drops.Count(*drop);
     }
-    while (posted < to_post && channel->Post({{.request_length = 1024}, {payload}})) {
+    while (posted < to_post && channel->Post({SesRequest{.request_length = 1024}, {payload}})) {
       ++posted;
     }
     std::array<Frame, 8> frames;

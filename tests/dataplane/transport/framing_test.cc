@@ -16,18 +16,18 @@ const PdsRequest kPds{.ack_requested = true,
                       .psn = Psn(0x100000),
                       .spdcid = 1,
                       .target = {.syn = true}};
-const Message kMessage{{.opcode = Opcode::kWrite,
-                        .relative = true,
-                        .end_of_message = true,
-                        .start_of_message = true,
-                        .message_id = 1,
-                        .job_id = 7,
-                        .pid_on_fep = 2,
-                        .resource_index = 3,
-                        .initiator = 9,
-                        .buffer_offset = 0x1000,
-                        .match_bits = 0x55,
-                        .request_length = 4},
+const Message kMessage{SesRequest{.opcode = Opcode::kWrite,
+                                  .relative = true,
+                                  .end_of_message = true,
+                                  .start_of_message = true,
+                                  .message_id = 1,
+                                  .job_id = 7,
+                                  .pid_on_fep = 2,
+                                  .resource_index = 3,
+                                  .initiator = 9,
+                                  .buffer_offset = 0x1000,
+                                  .match_bits = 0x55,
+                                  .request_length = 4},
                        {kData}};
 
 Wire WorkedFrame() { return FrameOf({{0xc0a82a01}, {{0xc0a82a02}}, 0xc001}, {kPds, &kMessage}); }
@@ -50,7 +50,7 @@ TEST(Framing, ReadsTheWorkedPacketWithOrWithoutPaddingAndAUdpChecksum) {
     Inbound inbound;
     ASSERT_FALSE(Unseal(wire, {}, inbound));
     EXPECT_EQ(std::get<PdsRequest>(inbound.pds.header), kPds);
-    EXPECT_EQ(std::get<SesRequest>(inbound.ses.header), kMessage.header);
+    EXPECT_EQ(std::get<SesRequest>(inbound.ses.header), std::get<SesRequest>(kMessage.header));
     EXPECT_EQ(Wire(inbound.payload.begin(), inbound.payload.end()), kData);
     wire[kUdpChecksumOffset] = 0x5a;
     wire.resize(300);

@@ -1,0 +1,94 @@
+#include "dataplane/switch/host_ports.h"
+
+#include <algorithm>
+
+#include "proto/arp.h"
+
+namespace weft {
+
+PortId HostPorts::Add(std::unique_ptr<Port> port, std::optional<IpAddress> owner) {
+  auto link = std::ranges::find_if(links_, [](const Link& other) { return !other.port; });
+  if (link == links_.end()) link = links_.emplace(link);
+  polled_.push_back(port.get());
+  *link = {std::move(port), owner};
+  link->outbox.reserve(kMaxBurst);
+  const PortId id = link - links_.begin();
+  if (owner) {
+    neighbours_.Expect(*owner);
+    neighbours_.Learn(*owner, {id, VirtualMac(*owner)});
+  }
+  FreeRetired();
+  return id;
+}
+
+void HostPorts::Remove(PortId id) {
+  Link& link = links_[id];
+  neighbours_.OnPortRemoved(id);
+  if (link.owner) neighbours_.Forget(*link.owner);
+  drops_ += link.port->drops();
+  std::erase(polled_, link.port.get());
+  retired_.push_back(std::move(link.port));
+  FreeRetired();
+}
+
+void HostPorts::FreeRetired() {
+  std::erase_if(retired_, [](const auto& port) { return port->lent() == 0; });
+}
+
+MaybeDrop HostPorts::OnArp(PortId id, Bytes frame) {
+  const Parsed<Arp> arp = ParseArp(frame);
+  if (!arp) return arp.drop();
+  const NextHop* hop = neighbours_.Find(arp->target);
+  const bool elsewhere = hop != nullptr && hop->port != id;
+  if (!arp->is_request || (arp->target != plan_.switch_address && !elsewhere))
+    return Drop::kNotForUs;
+  Port& port = *links_[id].port;
+  Frame reply{.head_bytes = kArpFrameBytes};
+  WriteArpReply(*arp, port.traits().mac, reply.head_storage);
+  port.Send({&reply, 1});
+  return std::nullopt;
+}
+
+void HostPorts::Flush() {
+  for (const PortId id : to_flush_) {
+    links_[id].port->Relay(links_[id].outbox);
+    links_[id].outbox.clear();
+  }
+  to_flush_.clear();
+}
+
+void HostPorts::Send(std::span<Frame> frames) {
+  while (!frames.empty()) {
+    const NextHop* first = Find(frames[0].destination());
+    if (first == nullptr) {
+      drops_.Count(Drop::kNoRoute);
+      frames = frames.subspan(1);
+      continue;
+    }
+    Port& port = *links_[first->port].port;
+    size_t run = 0;
+    for (const NextHop* hop = first; hop != nullptr && hop->port == first->port;) {
+      WriteMacs(hop->mac, port.traits().mac, frames[run].head_storage);
+      if (++run == frames.size()) break;
+      if (frames[run].destination() != frames[run - 1].destination())
+        hop = Find(frames[run].destination());
+    }
+    port.Send(frames.first(run));
+    frames = frames.subspan(run);
+  }
+}
+
+size_t HostPorts::packets_lent() const {
+  size_t lent = 0;
+  for (const Port* port : polled_) lent += port->lent();
+  for (const auto& port : retired_) lent += port->lent();
+  return lent;
+}
+
+DropCounters HostPorts::Drops() const {
+  DropCounters drops = drops_;
+  for (const Port* port : polled_) drops += port->drops();
+  return drops;
+}
+
+}  // namespace weft

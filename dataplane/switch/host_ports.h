@@ -1,0 +1,87 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dataplane/forwarding/neighbours.h"
+#include "dataplane/port/port.h"
+#include "proto/profile.h"
+
+namespace weft {
+
+// The ports by which hosts reach a worker, and which of them each address is behind.
+class HostPorts {
+ public:
+  explicit HostPorts(const AddressPlan& plan) : plan_(plan) {}
+
+  // With `owner`, the port is that address's own, and takes frames from no other.
+  PortId Add(std::unique_ptr<Port> port, std::optional<IpAddress> owner);
+  // The port lives on, unpolled, until nothing holds one of its packets.
+  void Remove(PortId id);
+  // Frames for any address of the plan go to this port, which has its own way to find them.
+  void SetGateway(PortId id) { gateway_ = NextHop{id, links_[id].port->traits().mac}; }
+  void FreeRetired();
+  Neighbours& neighbours() { return neighbours_; }
+
+  PortId id_limit() const { return links_.size(); }
+  // Null while the id is free.
+  Port* At(PortId id) const { return links_[id].port.get(); }
+  std::span<Port* const> polled() const { return polled_; }
+
+  // Checks that a frame may come from this port, and learns from it.
+  MaybeDrop Admit(PortId id, const Envelope& envelope);
+  // Answers for the switch, and for the other hosts, since it is the way to them.
+  MaybeDrop OnArp(PortId id, Bytes frame);
+
+  // The frame leaves at the next Flush.
+  void Relay(const Envelope& envelope, Packet& packet);
+  void Flush();
+  // Hands each run of frames that leave by one port to it as a burst.
+  void Send(std::span<Frame> frames);
+
+  size_t count() const { return polled_.size() + retired_.size(); }
+  size_t packets_lent() const;
+  DropCounters Drops() const;
+
+ private:
+  struct Link {
+    std::unique_ptr<Port> port;
+    std::optional<IpAddress> owner;
+    std::vector<Relayed> outbox;
+  };
+
+  const NextHop* Find(IpAddress ip) const {
+    const NextHop* hop = neighbours_.Find(ip);
+    return hop == nullptr && gateway_ && plan_.Contains(ip) ? &*gateway_ : hop;
+  }
+
+  const AddressPlan plan_;
+  std::vector<Link> links_;
+  std::vector<std::unique_ptr<Port>> retired_;
+  std::vector<Port*> polled_;
+  std::vector<PortId> to_flush_;
+  Neighbours neighbours_;
+  std::optional<NextHop> gateway_;
+  DropCounters drops_;
+};
+
+inline MaybeDrop HostPorts::Admit(PortId id, const Envelope& envelope) {
+  const Link& link = links_[id];
+  if (!SameMac(envelope.destination_mac, link.port->traits().mac)) return Drop::kNotForUs;
+  if (link.owner) return envelope.source == *link.owner ? MaybeDrop() : Drop::kSpoofedSource;
+  if (envelope.source == plan_.switch_address) return Drop::kSpoofedSource;
+  neighbours_.Learn(envelope.source, {id, envelope.source_mac});
+  return std::nullopt;
+}
+
+inline void HostPorts::Relay(const Envelope& envelope, Packet& packet) {
+  const NextHop* hop = Find(envelope.destination);
+  if (hop == nullptr) return drops_.Count(Drop::kNoRoute);
+  Link& link = links_[hop->port];
+  if (link.outbox.empty()) to_flush_.push_back(hop->port);
+  Relayed& frame = link.outbox.emplace_back(Relayed{envelope, std::move(packet)});
+  frame.envelope.destination_mac = hop->mac;
+  frame.envelope.source_mac = link.port->traits().mac;
+}
+
+}  // namespace weft

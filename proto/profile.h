@@ -1,0 +1,45 @@
+// What an endpoint has to know of the fabric that it is attached to.
+#pragma once
+
+#include "proto/address.h"
+#include "proto/topology.h"
+
+namespace weft {
+
+// The addresses after the switch's own are dealt round the hosts, so each host has many.
+struct AddressPlan {
+  IpAddress switch_address;
+  uint32_t addresses = 0;
+  NodeId hosts = 1;
+
+  bool Contains(IpAddress ip) const { return IndexOf(ip) < addresses; }
+  NodeId HostOf(IpAddress ip) const { return IndexOf(ip) % hosts; }
+  // The host's addresses count from 0.
+  IpAddress AddressOf(NodeId host, uint32_t nth = 0) const {
+    return {switch_address.value + 1 + host + nth * hosts};
+  }
+
+ private:
+  uint32_t IndexOf(IpAddress ip) const { return ip.value - switch_address.value - 1; }
+};
+
+// What processes on shared cores add to the links' own round trip.
+inline constexpr std::chrono::nanoseconds kSoftwareRtt = std::chrono::milliseconds(1);
+
+struct FabricProfile {
+  AddressPlan plan;
+  std::vector<double> host_bits_per_second;  // One for each host, or for all. 0 is no limit.
+  std::chrono::nanoseconds base_rtt = kSoftwareRtt;
+  // How much sooner a probe comes back than the ACK of a full packet, on the longest path.
+  std::chrono::nanoseconds probe_lead{};
+  // How long a packet can wait in queues, on one path, and how much longer on one than on another.
+  std::chrono::nanoseconds longest_queueing{};
+  std::chrono::nanoseconds path_skew{};
+  bool trimming = false;
+  bool shared_cores = true;  // Real processes, which stall. False in virtual time.
+  bool relayed = false;      // Kernel sockets reach other hosts through the switch.
+  Congestion congestion = Congestion::kNscc;
+  Paths paths = kDefaultPaths;
+};
+
+}  // namespace weft
