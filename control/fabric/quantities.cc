@@ -36,9 +36,9 @@ struct Quantity {
 };
 
 Quantity Split(const std::string& text) {
-  // Word processors put spaces that do not break before units, and there are two signs for micro.
-  const std::string ascii = absl::StrReplaceAll(
-      text, {{"\u00a0", " "}, {"\u202f", " "}, {"\u00b5", "u"}, {"\u03bc", "u"}});
+  // Unicode has two signs for micro.
+  const std::string ascii =
+      absl::StrReplaceAll(WithPlainSpaces(text), {{"\u00b5", "u"}, {"\u03bc", "u"}});
   absl::string_view rest = absl::StripAsciiWhitespace(ascii);
   const auto take = [&rest](const char* characters) {
     const absl::string_view taken = rest.substr(0, rest.find_first_not_of(characters));

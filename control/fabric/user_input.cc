@@ -4,6 +4,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 #include <array>
 #include <fstream>
@@ -49,6 +50,13 @@ absl::StatusOr<std::string> ReadUpTo(const std::filesystem::path& path, size_t m
   }
   if (!file && !file.eof()) return BadInput(SystemError("cannot read " + path.string()).message());
   return text;
+}
+
+std::string WithPlainSpaces(const std::string& text) {
+  if (text.find('\0') != std::string::npos)
+    return text;  // In UTF-16 these bytes mean other things.
+  return absl::StrReplaceAll(text,
+                             {{"\r\n", "\n"}, {"\r", "\n"}, {"\u00a0", " "}, {"\u202f", " "}});
 }
 
 absl::Status InFile(const std::string& file_name, const absl::Status& bad_line) {

@@ -13,6 +13,9 @@ namespace weft {
 // Stops soon after `most_bytes`, so that the caller can refuse an endless file. A pipe will do.
 absl::StatusOr<std::string> ReadUpTo(const std::filesystem::path& path, size_t most_bytes);
 
+// Makes every line end a line feed, and the no-break spaces of text pasted from a web page plain.
+std::string WithPlainSpaces(const std::string& text);
+
 template <typename... Parts>
 absl::Status BadInput(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));

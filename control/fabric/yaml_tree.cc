@@ -128,7 +128,7 @@ absl::StatusOr<YamlValue::Pointer> ParseYaml(const std::string& text) {
     return BadLine(1, "the file has over ", kMostValues,
                    " brackets and commas; check that it is a lab");
   }
-  std::istringstream stream(text);
+  std::istringstream stream(WithPlainSpaces(text));
   TreeBuilder builder;
   try {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(builder);) {

@@ -64,8 +64,9 @@ class YamlSection {
     const YamlField* field = Find(key);
     if (field == nullptr) return absl::OkStatus();
     auto result = field->As(parse);
-    if (result.ok()) target = *std::move(result);
-    return result.status();
+    if (!result.ok()) return result.status();
+    target = *std::move(result);
+    return absl::OkStatus();
   }
 
  private:

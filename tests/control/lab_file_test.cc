@@ -107,7 +107,9 @@ TEST(LabFile, HowItWasSavedDoesNotMatter) {
   std::string utf16 = "\xff\xfe";
   for (const char letter : plain) utf16 += {letter, '\0'};
   for (const std::string& text :
-       {"\xef\xbb\xbf" + plain, utf16, "---\n" + plain + "---\n", plain + "overrides:\nhosts:\n",
+       {"\xef\xbb\xbf" + plain, utf16,
+        std::string("# a\rfabric:\u00a0{shape: star, hosts: 2}\rlinks: {rate: 10G}"),
+        "---\n" + plain + "---\n", plain + "overrides:\nhosts:\n",
         std::string(
             "\r\nFabric:\r\n  SHAPE: Star\r\n\r\n  hosts: '2'\r\nlinks: {Rate: 10 Gbps}")}) {
     EXPECT_EQ(Lab(text), Lab(plain)) << text;

@@ -65,7 +65,7 @@ TEST(TrafficFile, AFlowThatWouldNeverStartIsRefused) {
 }
 
 TEST(TrafficFile, HowItWasSavedDoesNotMatter) {
-  EXPECT_EQ(Parsed("\xef\xbb\xbf# one flow\r\nNODES\t4\r\n\r\nconnections  1\r\nFailures 0\r\n"
+  EXPECT_EQ(Parsed("\xef\xbb\xbf# one flow\rNODES\t4\r\n\r\nconnections  1\r\nFailures 0\r\n"
                    " 0 -> 1 Start 0.0 size 8 # the last"),
             Parsed(File("0->1 start 0 size 8\n")));
 }

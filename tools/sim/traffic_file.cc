@@ -50,12 +50,13 @@ std::optional<size_t> FirstFlowNeverStarted(const Traffic& traffic) {
 
 class TrafficReader {
  public:
-  absl::StatusOr<Traffic> Read(absl::string_view text) && {
+  absl::StatusOr<Traffic> Read(const std::string& text) && {
     if (text.size() > kMostTrafficFileBytes) {
       return BadLine(1, "the file is over ", kMostTrafficFileBytes >> 20, " MiB; use fewer flows");
     }
-    absl::ConsumePrefix(&text, "\xef\xbb\xbf");
-    for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    const std::string plain = WithPlainSpaces(text);
+    for (const absl::string_view line :
+         absl::StrSplit(absl::StripPrefix(plain, "\xef\xbb\xbf"), '\n')) {
       ++line_;
       if (const absl::Status read = ReadLine(line); !read.ok()) {
         return BadLine(line_, read.message());

@@ -77,7 +77,7 @@ absl::StatusOr<std::vector<std::string>> WordsOf(absl::string_view line) {
   }
   std::vector<std::string> words;
   for (const absl::string_view word :
-       absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty())) {
+       absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty())) {
     const bool joins = words.size() == 1 && (words[0].ends_with("->") || word.substr(0, 2) == "->");
     (joins ? words[0] : words.emplace_back()) += Plain(word);
   }
