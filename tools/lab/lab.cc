@@ -58,11 +58,12 @@ absl::Status Lab::StartDaemons(const Topology& topology, const std::filesystem::
     controller.argv.push_back(absl::StrCat("--start_psn=", *options_.start_psn));
 
   // DPDK makes its run-time directory even when it puts nothing there.
-  Command data{
-      .argv = {"--controller=" + controller_, absl::StrCat("--mtu=", mtu),
-               absl::StrCat("--loss=", options_.loss), absl::StrCat("--seed=", options_.seed),
-               absl::StrCat("--busy_poll=", static_cast<int>(options_.busy_poll))},
-      .environment = {{"RUNTIME_DIRECTORY", directory}}};
+  Command data{.argv = {"--controller=" + controller_, absl::StrCat("--mtu=", mtu),
+                        "--lab=" + (directory / kTopologyFile).string(),
+                        "--socket=" + (directory / kLinksSocket).string(),
+                        absl::StrCat("--seed=", options_.seed),
+                        absl::StrCat("--busy_poll=", static_cast<int>(options_.busy_poll))},
+               .environment = {{"RUNTIME_DIRECTORY", directory}}};
   if (options_.link == LinkKind::kVeth) {
     WEFT_ASSIGN_OR_RETURN(veth_,
                           VethNetwork::Create(static_cast<int>(topology.hosts), mtu, directory));
@@ -73,9 +74,7 @@ absl::Status Lab::StartDaemons(const Topology& topology, const std::filesystem::
     data.argv.push_back("--address=" + LoopbackSwitchAddress().ToString());
     data.argv.push_back(absl::StrCat("--member_addresses=", kLoopbackMembers));
   }
-  if (options_.link == LinkKind::kShm) {
-    data.argv.push_back("--shm_socket=" + (directory / kLinksSocket).string());
-  }
+  if (options_.link == LinkKind::kShm) data.argv.emplace_back("--shm");
   if (!options_.one_host) {
     placement_ = Placement::Of(AllowedCpus(), options_.ranks,
                                kSwitchShare[static_cast<size_t>(options_.link)], RandomSeed());
