@@ -8,7 +8,9 @@ simulation = declare_dependency(
 )
 
 if get_option('fuzz')
-  foreach name, deps : {'decode': inspect, 'files': lab_model, 'frames': simulation, 'parsers': cli}
+  foreach name, deps : {
+    'decode': inspect, 'files': lab_model, 'frames': simulation, 'messages': simulation, 'parsers': cli,
+  }
     executable(
       name + '-fuzzer', 'fuzz' / name + '_fuzzer.cc',
       dependencies: deps,
@@ -23,16 +25,22 @@ unit_tests = executable(
     'control/fabric_test.cc',
     'control/lab_file_test.cc',
     'dataplane/collective/fold_test.cc',
+    'dataplane/endpoint/hostile_test.cc',
+    'dataplane/endpoint/messages_test.cc',
     'dataplane/endpoint/settings_test.cc',
+    'dataplane/forwarding/forwarder_test.cc',
     'dataplane/port/shm_port_test.cc',
     'dataplane/port/udp_port_test.cc',
     'dataplane/switch/worker_test.cc',
     'dataplane/transport/delivery_test.cc',
     'dataplane/transport/framing_test.cc',
     'dataplane/transport/nscc_test.cc',
+    'dataplane/transport/paths_and_credit_test.cc',
     'proto/captures_test.cc',
     'proto/headers_test.cc',
     'simulation/group_test.cc',
+    'simulation/modes_test.cc',
+    'simulation/reference_test.cc',
     'simulation/seeds_test.cc',
     'tools/bench_test.cc',
     'tools/pcapng_test.cc',
@@ -48,11 +56,14 @@ unit_tests = executable(
 test('unit', unit_tests, timeout: 600)
 
 test_rank = executable('test-rank', 'end_to_end/test_rank.cc', include_directories: root, dependencies: weft)
+test_endpoint = executable(
+  'test-endpoint', 'end_to_end/test_endpoint.cc', include_directories: root, dependencies: [weft, threads],
+)
 test(
   'end-to-end', find_program('pytest-3', 'pytest'),
   args: [meson.current_source_dir() / 'end_to_end'],
   env: {'WEFT_BUILD': meson.project_build_root()},
-  depends: [programs, test_rank],
+  depends: [programs, test_rank, test_endpoint],
   is_parallel: false,
   timeout: 900,
 )

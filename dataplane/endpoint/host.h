@@ -52,6 +52,7 @@ class MessageHost {
 
   Station& station() { return station_; }
   Messenger& messenger() { return messenger_; }
+  const Messenger& messenger() const { return messenger_; }
 
  private:
   Station station_;

@@ -29,9 +29,8 @@ Outcome Receiver::Admit(Time now, const PdsRequest& request, const Inbound& inbo
   Clear(std::min(request.psn + request.clear_psn_offset, request.psn - 1));
   const Outcome screened = Screen(request.psn);
   if (screened.drop == Drop::kDuplicate) {
-    Answer(now, request.psn, request.retx, inbound.envelope,
-           std::get_if<SesRequest>(&inbound.ses.header));
-    ack_due_ = true;
+    ack_due_ |= Answer(now, request.psn, request.retx, inbound.envelope,
+                       std::get_if<SesRequest>(&inbound.ses.header));
   }
   return screened;
 }
@@ -88,8 +87,7 @@ Outcome Receiver::OnControl(Time now, const PdsControl& control, const Envelope&
     default:
       return {Drop::kUnsupported};
   }
-  Answer(now, control.psn, control.retx, envelope, nullptr);
-  ack_due_ = true;
+  ack_due_ |= Answer(now, control.psn, control.retx, envelope, nullptr);
   return {};
 }
 
@@ -129,13 +127,13 @@ void Receiver::AdvanceCack() {
   while (cack_ < window_.cack() && store_->Find(cack_ + 1) == nullptr) cack_ = cack_ + 1;
 }
 
-void Receiver::Answer(Time now, Psn psn, bool retx, const Envelope& envelope,
+bool Receiver::Answer(Time now, Psn psn, bool retx, const Envelope& envelope,
                       const SesRequest* request) {
   ResponseStore::Stored* stored = store_ && psn > clear_psn_ ? store_->Find(psn) : nullptr;
   if (stored != nullptr) {
     store_->MakeDue(*stored);
   } else if (ack_due_ && subject_.marked && !envelope.ecn_marked()) {
-    return;  // An ACK carries one mark, and congestion control must not miss it.
+    return true;  // An ACK carries one mark, and congestion control must not miss it.
   }
   AckSubject& subject = stored != nullptr ? stored->subject : subject_;
   subject.psn = psn;
@@ -144,9 +142,10 @@ void Receiver::Answer(Time now, Psn psn, bool retx, const Envelope& envelope,
   subject.marked = envelope.ecn_marked();
   subject.retx = retx;
   subject.timed = envelope.dscp() != Dscp::kControl;
-  if (stored != nullptr) return;
+  if (stored != nullptr) return false;
   subject.has_response = request != nullptr;
   if (request != nullptr) subject.response = DefaultResponse(*request);
+  return true;
 }
 
 bool Receiver::PollTransmit(Time now, const AckNews& news, Outbound& out) {

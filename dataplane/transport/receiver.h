@@ -64,7 +64,8 @@ class Receiver {
   void Clear(Psn psn);
   void AdvanceCack();
   // Makes a packet the subject of an ACK. `request` is null if it has no default response.
-  void Answer(Time now, Psn psn, bool retx, const Envelope& envelope, const SesRequest* request);
+  // False if it has a stored response, and so an ACK of its own.
+  bool Answer(Time now, Psn psn, bool retx, const Envelope& envelope, const SesRequest* request);
   void Acknowledge(Time now, const AckSubject& subject, const AckNews& news, Outbound& out);
   PdsAck Ack(Psn sack_base, uint16_t service_time, const AckNews& news);
   Psn NextSackBase();

@@ -96,7 +96,10 @@ PdsControl Sender::Probe(Time now) {
     return AskAbout(std::min(window_.first_unanswered(), window_.first_unsent() - 1));
   }
   probe_order_ = window_.NextOrder();
-  PdsControl probe = Control(ControlType::kProbe, Psn(), PsnOf(window_.first_unacked()).value());
+  // Those known to be lost may be waiting for the very room that the packets behind them hold.
+  MessageId doubtful = window_.first_unacked();
+  while (doubtful < window_.first_unsent() && !window_.InFlight(doubtful)) ++doubtful;
+  PdsControl probe = Control(ControlType::kProbe, Psn(), PsnOf(doubtful).value());
   probe.probe_opaque = static_cast<uint16_t>(probe_order_);
   return probe;
 }

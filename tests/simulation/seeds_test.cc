@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/simulation/cluster.h"
+#include "tests/support/seeds.h"
 
 namespace weft::test {
 namespace {
@@ -99,16 +100,8 @@ Duration RunSeed(uint64_t seed) {
   return network.now() - start;
 }
 
-uint64_t FromEnvironment(const char* name, uint64_t otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoull(text) : otherwise;
-}
-
 TEST(Seeds, EveryCallGivesTheOraclesBits) {
-  const uint64_t first = FromEnvironment("WEFT_SEED", 1);
-  const uint64_t count =
-      FromEnvironment("WEFT_SEEDS", std::getenv("WEFT_SEED") != nullptr ? 1 : 1000);
-  for (uint64_t seed = first; seed < first + count; ++seed) {
+  for (const uint64_t seed : SeedsToRun()) {
     EXPECT_NO_THROW(RunSeed(seed));
     ASSERT_FALSE(HasFailure()) << "replay with WEFT_SEED=" << seed;
   }

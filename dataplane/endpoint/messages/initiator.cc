@@ -22,15 +22,17 @@ size_t BytesWorthQueueing(const NsccConfig& path) {
 }  // namespace
 
 Initiator::Initiator(Endpoint& endpoint, Completions& completions, uint32_t job_id,
-                     uint32_t payload_bytes)
+                     uint32_t payload_bytes, uint64_t seed)
     : endpoint_(endpoint),
       completions_(completions),
       job_id_(job_id),
-      payload_bytes_(payload_bytes) {}
+      payload_bytes_(payload_bytes),
+      random_(seed) {}
 
 void Initiator::Post(const weft_request& request) {
   Slot& slot = TakeSlot(FromHandle(request.peer));
   slot.operation.Start(request, IdentityOf(slot));
+  if (request.mode == WEFT_UUD) ++slot.to->datagrams;
   Enqueue(slot);
 }
 
@@ -51,6 +53,7 @@ Initiator::Slot& Initiator::TakeSlot(EndpointAddress to) {
   Destination& destination = found->second;
   if (is_new) {
     destination.address = to;
+    destination.datagram_stream = random_();  // Never 0.
     destination.most_bytes = BytesWorthQueueing(endpoint_.config().NsccTowards(to.ip));
     destination.most_packets =
         std::clamp<size_t>(destination.most_bytes / payload_bytes_, kLeastPackets, kDefaultMpRange);
@@ -72,7 +75,8 @@ Initiator::Slot* Initiator::FindSlot(EndpointAddress from, uint16_t id) {
 Operation::Identity Initiator::IdentityOf(const Slot& slot) const {
   // UUD has nothing else by which to tell the endpoints of one address apart.
   const uint32_t endpoint_number = endpoint_.config().address.port - kUetPort;
-  return {job_id_, endpoint_number, slot.token, payload_bytes_};
+  return {job_id_, endpoint_number, slot.token, payload_bytes_,
+          uint64_t{slot.to->datagram_stream} << 32 | slot.to->datagrams};
 }
 
 void Initiator::Enqueue(Slot& slot) {

@@ -18,7 +18,8 @@ class Initiator {
     Failure failure;
   };
 
-  Initiator(Endpoint& endpoint, Completions& completions, uint32_t job_id, uint32_t payload_bytes);
+  Initiator(Endpoint& endpoint, Completions& completions, uint32_t job_id, uint32_t payload_bytes,
+            uint64_t seed);
 
   // The request must be valid, and have room among the completions.
   void Post(const weft_request& request);
@@ -75,6 +76,8 @@ class Initiator {
     std::array<Lane, 4> lanes;  // By Mode.
     size_t most_bytes = 0;      // For each lane.
     size_t most_packets = 0;
+    uint32_t datagram_stream = 0;
+    uint32_t datagrams = 0;
     size_t operations = 0;
     int silent_sweeps = 0;
     bool awaits_pump = false;
@@ -98,6 +101,7 @@ class Initiator {
   Completions& completions_;
   const uint32_t job_id_;
   const uint32_t payload_bytes_;
+  std::minstd_rand random_;
 
   std::deque<Slot> slots_;  // By id, from 1.
   std::vector<Slot*> free_;

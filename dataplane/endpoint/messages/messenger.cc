@@ -35,7 +35,8 @@ Messenger::Messenger(const Config& config, Endpoint& endpoint)
     : config_(config),
       endpoint_(endpoint),
       regions_(config.target.job_id, config.seed),
-      initiator_(endpoint, completions_, config.target.job_id, config.target.payload_bytes),
+      initiator_(endpoint, completions_, config.target.job_id, config.target.payload_bytes,
+                 config.seed),
       matcher_(completions_, initiator_),
       target_(config.target, regions_, matcher_, initiator_, completions_),
       sweep_period_(config.deadline / kSweepsPerDeadline) {}

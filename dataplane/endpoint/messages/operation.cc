@@ -56,6 +56,7 @@ void Operation::Start(const weft_request& request, const Identity& identity) {
     header_.buffer_offset = request.offset;
   }
   if (IsDeferrable(opcode)) header_.buffer_offset = uint64_t{identity.token} << 32;
+  if (mode_ == Mode::kUud) header_.buffer_offset = identity.datagram_number;
   atomic_.reset();
   if (opcode == Opcode::kAtomic || opcode == Opcode::kFetchingAtomic) PrepareAtomic();
   restart_.reset();

@@ -23,6 +23,7 @@ class Operation {
     uint32_t initiator = 0;
     uint32_t token = 0;  // Its low 16 bits are the message id.
     uint32_t payload_bytes = 0;
+    uint64_t datagram_number = 0;  // See DatagramFilter.
   };
   enum class Stage { kWorking, kDone, kNoMatch, kDeferred };
 

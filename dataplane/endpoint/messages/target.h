@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "dataplane/endpoint/messages/datagram_filter.h"
 #include "dataplane/endpoint/messages/matcher.h"
 #include "dataplane/endpoint/messages/regions.h"
 
@@ -64,6 +65,7 @@ class Target {
   Initiator& initiator_;
   Completions& completions_;
   absl::flat_hash_map<Key, Arrival> arrivals_;
+  DatagramFilter datagrams_;
   std::array<uint8_t, sizeof(uint64_t)> fetched_{};
 };
 

@@ -163,6 +163,17 @@ TEST_F(Delivery, ALostTailIsFoundByAProbe) {
   EXPECT_LT(Send(2), microseconds(100)) << "a path that has lost a packet is probed sooner";
 }
 
+TEST_F(Delivery, ALostBurstLongerThanASackAndThanWhatIsLeftOfTheWindowIsFound) {
+  Send(1);
+  drop = [](const Wire& wire) {
+    const auto request = HeaderIn<PdsRequest>(wire);
+    return request && !request->retx;
+  };
+  a.payload.resize(kMaxPayloadBytes);
+  EXPECT_LT(Send(1000), seconds(1));
+  EXPECT_EQ(b.delivered.size(), 1001);
+}
+
 TEST_F(Delivery, AcksThatSayNothingNewDoNotPutOffAProbe) {
   Send(1);
   const Wire old_ack = sent.at(1);
