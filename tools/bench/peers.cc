@@ -40,6 +40,20 @@ Processes LaunchGloo(int ranks, const fs::path& directory, const std::string& so
   return processes;
 }
 
+// A peer that is not installed gets a note instead of a place in `teams`.
+absl::Status Enlist(const std::string& name, absl::StatusOr<Team> team, std::vector<Team>& teams,
+                    std::vector<std::string>& notes) {
+  if (absl::IsNotFound(team.status())) {
+    notes.push_back(absl::StrCat(name,
+                                 " is left out: it is not installed, or was not when "
+                                 "Weft was built; `tools/quickstart --peers` adds it"));
+    return absl::OkStatus();
+  }
+  WEFT_RETURN_IF_ERROR(team.status());
+  teams.push_back(*std::move(team));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Team>> StartPeers(int ranks, const fs::path& directory,
@@ -49,15 +63,21 @@ absl::StatusOr<std::vector<Team>> StartPeers(int ranks, const fs::path& director
     absl::StatusOr<Team> team = Team::Start(
         peer.first, ranks, directory,
         [&](const std::string& socket) { return peer.second(ranks, directory, socket); });
-    if (absl::IsNotFound(team.status())) {
-      notes.push_back(absl::StrCat(peer.first,
-                                   " is left out: it is not installed, or was not when "
-                                   "Weft was built; `tools/quickstart --peers` adds it"));
-      continue;
-    }
-    WEFT_RETURN_IF_ERROR(team.status());
-    teams.push_back(*std::move(team));
+    WEFT_RETURN_IF_ERROR(Enlist(peer.first, std::move(team), teams, notes));
   }
+  return teams;
+}
+
+absl::StatusOr<std::vector<Team>> StartTransportPeers(int ranks, const fs::path& directory,
+                                                      std::vector<std::string>& notes) {
+  const auto launch = [&](std::vector<std::string> argv, int rank) {
+    argv.insert(argv.end(), {absl::StrCat(rank), absl::StrCat(ranks)});
+    return Process::Start({std::move(argv)});
+  };
+  std::vector<Team> teams;
+  absl::StatusOr<Team> team =
+      Team::StartEach("libfabric", "weft-bench-libfabric", ranks, directory, launch);
+  WEFT_RETURN_IF_ERROR(Enlist("libfabric", std::move(team), teams, notes));
   return teams;
 }
 

@@ -13,4 +13,9 @@ absl::StatusOr<std::vector<Team>> StartPeers(int ranks, const std::filesystem::p
 // in 31 bits.
 bool PeersCanRun(const Trial& trial);
 
+// The same for `weft bench transport`, whose peer is libfabric over TCP on loopback.
+absl::StatusOr<std::vector<Team>> StartTransportPeers(int ranks,
+                                                      const std::filesystem::path& directory,
+                                                      std::vector<std::string>& notes);
+
 }  // namespace weft::bench

@@ -21,7 +21,18 @@ class Library {
   virtual WireCounts Wire() { return {}; }
 };
 
+// One rank of any benchmark. Its trials and their totals are plain bytes here.
+struct Player {
+  int rank = 0;
+  std::string algorithm;
+  std::function<ResultWith<std::string>(const std::string& trial)> run;
+};
+
 // Runs the trials that come over the socket at `path` until it closes. Returns the exit status.
+// What `open` or the player throws goes to the benchmark.
+int ServePlayer(const std::string& path, const std::function<Player()>& open);
+
+// The same for all-reduce.
 int ServeTrials(const std::string& path, const std::function<std::unique_ptr<Library>()>& open);
 
 }  // namespace weft::bench

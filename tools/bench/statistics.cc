@@ -27,6 +27,12 @@ double Percentile(std::vector<double> values, double percent) {
   return *nth;
 }
 
+double JainIndex(std::span<const double> shares) {
+  const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);
+  const double squares = std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0);
+  return squares == 0 ? 0 : sum * sum / (static_cast<double>(shares.size()) * squares);
+}
+
 Measurement Summarise(const Trial& trial, std::span<const RankResult> ranks, Average average,
                       size_t skip) {
   Measurement result;

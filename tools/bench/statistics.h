@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "tools/bench/trial.h"
@@ -29,6 +30,18 @@ struct Measurement {
 
 // By nearest rank. `values` must not be empty.
 double Percentile(std::vector<double> values, double percent);
+
+// Of `field`, a member or a function, over `items`, which must not be empty.
+template <typename Item, typename Field>
+double Median(const std::vector<Item>& items, Field field) {
+  std::vector<double> values;
+  values.reserve(items.size());
+  for (const Item& item : items) values.push_back(static_cast<double>(std::invoke(field, item)));
+  return Percentile(std::move(values), 50);
+}
+
+// Jain's index of fairness: 1 if all shares are equal, down to 1/n if one has everything.
+double JainIndex(std::span<const double> shares);
 
 // The first `skip` iterations are left out of all but `time`.
 Measurement Summarise(const Trial& trial, std::span<const RankResult> ranks, Average average,

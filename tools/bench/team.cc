@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "dataplane/base/idle.h"
-#include "dataplane/base/status.h"
 
 namespace weft::bench {
 namespace {
@@ -27,6 +26,21 @@ absl::StatusOr<Team> Team::Start(const std::string& name, int ranks,
   std::sort(team.ranks_.begin(), team.ranks_.end(),
             [](const Rank& a, const Rank& b) { return a.number < b.number; });
   return team;
+}
+
+absl::StatusOr<Team> Team::StartEach(const std::string& name, const std::string& program, int ranks,
+                                     const std::filesystem::path& directory,
+                                     const RankLauncher& launch) {
+  WEFT_ASSIGN_OR_RETURN(const std::filesystem::path path, FindProgram(program));
+  return Start(name, ranks, directory,
+               [&](const std::string& socket) -> absl::StatusOr<std::vector<Process>> {
+                 std::vector<Process> processes;
+                 for (int rank = 0; rank < ranks; ++rank) {
+                   WEFT_ASSIGN_OR_RETURN(Process process, launch({path, socket}, rank));
+                   processes.push_back(std::move(process));
+                 }
+                 return processes;
+               });
 }
 
 Team::~Team() {
@@ -60,15 +74,10 @@ absl::Status Team::Gather(const MessageSocket& listener, size_t ranks) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<RankResult>> Team::Run(const Trial& trial, Time deadline) {
-  for (const Rank& rank : ranks_) {
-    // A rank that has gone is named when it is read from.
-    rank.socket.Send({reinterpret_cast<const char*>(&trial), sizeof trial}).IgnoreError();
-  }
-  WEFT_RETURN_IF_ERROR(Collect(Tag::kTotals, deadline));
-  std::vector<RankResult> results;
-  for (Rank& rank : ranks_) results.push_back(std::exchange(rank.result, {}));
-  return results;
+absl::Status Team::Ask(const std::string& trial, Time deadline) {
+  // A rank that has gone is named when it is read from.
+  for (const Rank& rank : ranks_) rank.socket.Send(trial).IgnoreError();
+  return Collect(Tag::kTotals, deadline);
 }
 
 absl::Status Team::Collect(Tag last, Time deadline) {
@@ -111,7 +120,7 @@ absl::StatusOr<Tag> Team::Hear(Rank& rank) {
       body.copy(reinterpret_cast<char*>(micros.data() + micros.size()) - body.size(), body.size());
       break;
     case Tag::kTotals:
-      body.copy(reinterpret_cast<char*>(&rank.result.totals), sizeof rank.result.totals);
+      rank.result.totals = body;
       break;
     case Tag::kError:
       return absl::InternalError(name_ == "weft" ? body : absl::StrCat(name_, ": ", body));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dataplane/base/status.h"
 #include "dataplane/base/unix_socket.h"
 #include "tools/bench/trial.h"
 #include "tools/lab/process.h"
@@ -14,11 +15,25 @@ class Team {
 
   static absl::StatusOr<Team> Start(const std::string& name, int ranks,
                                     const std::filesystem::path& directory, const Launcher& launch);
+  // The same, for one of our programs that is started once for each rank.
+  using RankLauncher = std::function<absl::StatusOr<Process>(std::vector<std::string> argv, int)>;
+  static absl::StatusOr<Team> StartEach(const std::string& name, const std::string& program,
+                                        int ranks, const std::filesystem::path& directory,
+                                        const RankLauncher& launch);
   Team(Team&&) = default;
   ~Team();
 
   // By rank.
-  absl::StatusOr<std::vector<RankResult>> Run(const Trial& trial, Time deadline);
+  template <typename AnyTrial, typename Totals = typename AnyTrial::Totals>
+  absl::StatusOr<std::vector<ResultWith<Totals>>> Run(const AnyTrial& trial, Time deadline) {
+    WEFT_RETURN_IF_ERROR(Ask(ToBytes(trial), deadline));
+    std::vector<ResultWith<Totals>> results;
+    for (Rank& rank : ranks_) {
+      results.push_back(
+          {std::exchange(rank.result.micros, {}), FromBytes<Totals>(rank.result.totals)});
+    }
+    return results;
+  }
 
   const std::string& name() const { return name_; }
   const std::string& algorithm() const { return algorithm_; }
@@ -27,12 +42,13 @@ class Team {
   struct Rank {
     MessageSocket socket;
     int number = -1;
-    RankResult result;
+    ResultWith<std::string> result;
   };
 
   Team(std::string name, std::vector<Process> processes)
       : name_(std::move(name)), processes_(std::move(processes)) {}
   absl::Status Gather(const MessageSocket& listener, size_t ranks);
+  absl::Status Ask(const std::string& trial, Time deadline);
   // Reads from every rank up to its message with this tag.
   absl::Status Collect(Tag last, Time deadline);
   absl::StatusOr<Tag> Hear(Rank& rank);

@@ -3,14 +3,19 @@
 
 #include <cstdint>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "proto/reduction.h"
 
 namespace weft::bench {
 
+struct TrialTotals;
+
 // Both ends come from one build, so these cross their socket as plain bytes.
 struct Trial {
+  using Totals = TrialTotals;
+
   DataType type{};
   ReduceOp op{};
   bool in_place = false;
@@ -38,13 +43,30 @@ struct TrialTotals {
 enum class Tag : char {
   kHello = 'h',   // Its rank, a space and its algorithm, as text.
   kTimes = 't',   // Microseconds for each of the next iterations, as floats.
-  kTotals = 'd',  // TrialTotals, which end the trial.
+  kTotals = 'd',  // The trial's Totals, which end the trial.
   kError = 'e',   // Text.
 };
 
-struct RankResult {
+template <typename Totals>
+struct ResultWith {
   std::vector<float> micros;
-  TrialTotals totals;
+  Totals totals;
 };
+
+using RankResult = ResultWith<TrialTotals>;
+
+template <typename Plain>
+std::string ToBytes(const Plain& value) {
+  static_assert(std::is_trivially_copyable_v<Plain>);
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+template <typename Plain>
+Plain FromBytes(const std::string& bytes) {
+  static_assert(std::is_trivially_copyable_v<Plain>);
+  Plain value;
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
 
 }  // namespace weft::bench
