@@ -20,6 +20,10 @@ class Error : public std::runtime_error {
   weft_result code_;
 };
 
+inline void Check(weft_result result) {
+  if (result != WEFT_OK) throw Error(result);
+}
+
 class Comm {
  public:
   static Comm FromEnv() {
@@ -59,10 +63,6 @@ class Comm {
 
  private:
   explicit Comm(weft_comm* comm) : comm_(comm, weft_comm_destroy) {}
-
-  static void Check(weft_result result) {
-    if (result != WEFT_OK) throw Error(result);
-  }
 
   std::unique_ptr<weft_comm, void (*)(weft_comm*)> comm_;
 };
