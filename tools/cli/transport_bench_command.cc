@@ -1,6 +1,6 @@
-#include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "control/fabric/user_input.h"
 #include "dataplane/base/status.h"
 #include "tools/bench/transport/bench.h"
 #include "tools/cli/commands.h"
@@ -18,57 +18,49 @@ constexpr std::array<const char*, 2> kTestNames = {"bw", "lat"};
 // By Pattern.
 constexpr std::array<int, 3> kDefaultRanks = {2, 9, 8};
 
-// `names` is in the order of the enumeration.
+// A parser of one of `names`, which are in the order of the enumeration, or of "all".
 template <typename Enum>
-absl::StatusOr<Enum> ParseOne(const std::string& text, std::span<const char* const> names,
-                              const char* more_choices = "") {
-  const auto found = std::find(names.begin(), names.end(), CLI::detail::to_lower(text));
-  if (found != names.end()) return static_cast<Enum>(found - names.begin());
-  return absl::InvalidArgumentError(absl::StrCat("\"", text, "\" is not known; choose one of ",
-                                                 absl::StrJoin(names, ", "), more_choices));
-}
-
-template <typename Enum, const auto& kNames>
-absl::StatusOr<std::vector<Enum>> ParseOneOrAll(const std::string& text) {
-  if (CLI::detail::to_lower(text) != "all") {
-    WEFT_ASSIGN_OR_RETURN(const Enum one, ParseOne<Enum>(text, kNames, ", all"));
-    return std::vector{one};
-  }
-  std::vector<Enum> all(kNames.size());
-  for (size_t i = 0; i < all.size(); ++i) all[i] = static_cast<Enum>(i);
-  return all;
+auto OneOrAll(const char* what, std::span<const char* const> names) {
+  return [=](const std::string& text) -> absl::StatusOr<std::vector<Enum>> {
+    std::vector<const char*> choices(names.begin(), names.end());
+    choices.push_back("all");
+    WEFT_ASSIGN_OR_RETURN(const size_t choice, ParseChoice(text, what, choices));
+    std::vector<Enum> chosen;
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (choice == i || choice == names.size()) chosen.push_back(static_cast<Enum>(i));
+    }
+    return chosen;
+  };
 }
 
 absl::StatusOr<Pattern> ParsePattern(const std::string& text) {
-  return ParseOne<Pattern>(text, transport::kPatternNames);
+  return ParseEnum<Pattern>(text, "pattern", transport::kPatternNames);
 }
 
 absl::StatusOr<std::vector<uint64_t>> ParseMessageSize(const std::string& text) {
   WEFT_ASSIGN_OR_RETURN(const uint64_t bytes, ParseSize(text));
   if (bytes > 0 && bytes <= UINT32_MAX) return std::vector{bytes};
-  return absl::InvalidArgumentError(
-      absl::StrCat("a message cannot have ", bytes, " bytes; give a size from 1 to below 4G"));
+  return BadInput("a message cannot have ", bytes, " bytes; give a size from 1 to below 4G");
 }
 
 absl::StatusOr<double> ParseSeconds(const std::string& text) {
   double seconds = 0;
   if (absl::SimpleAtod(text, &seconds) && seconds >= 0.01 && seconds <= 86400) return seconds;
-  return absl::InvalidArgumentError(
-      absl::StrCat("\"", text, "\" is not a number of seconds from 0.01 to 86400"));
+  return BadInput(Quoted(text), " is not a number of seconds from 0.01 to 86400");
 }
 
 class TransportCommand {
  public:
   explicit TransportCommand(CLI::App& app) : app_(app) {
     transport::Wishes& wishes = options_.wishes;
-    AddParsed(app, "--mode", wishes.modes, ParseOneOrAll<transport::Mode, transport::kModeNames>,
+    AddParsed(app, "--mode", wishes.modes, OneOrAll<transport::Mode>("mode", transport::kModeNames),
               "rud", "rud, rod, rudi, uud or all");
-    AddParsed(app, "--op", wishes.ops, ParseOneOrAll<transport::Op, transport::kOpNames>, "",
-              absl::StrJoin(transport::kOpNames, ", ") + " or all; write, or send for uud");
+    AddParsed(app, "--op", wishes.ops, OneOrAll<transport::Op>("operation", transport::kOpNames),
+              "", absl::StrJoin(transport::kOpNames, ", ") + " or all; write, or send for uud");
     CLI::Option* size = AddParsed(app, "-s,--size", wishes.sizes, ParseMessageSize, "",
                                   "Of a message; 64K, or one packet for uud");
     app.add_flag("-a,--all", all_sizes_, "Every power of two from 2 to 8M")->excludes(size);
-    AddParsed(app, "--test", tests_, ParseOneOrAll<Test, kTestNames>, "all",
+    AddParsed(app, "--test", tests_, OneOrAll<Test>("test", kTestNames), "all",
               "bw (a stream), lat (one message at a time) or all");
     CLI::Option* messages = AddNumber(app, "-n,--iters", wishes.messages, 1, kMostIterations,
                                       "Messages of each flow in each test");
@@ -95,20 +87,14 @@ class TransportCommand {
   }
 
  private:
-  bool Given(const std::string& flag) const {
-    const CLI::Option* option = app_.get_option_no_throw(flag);
-    return option != nullptr && option->count() > 0;
-  }
-
   absl::Status Complete() {
     transport::Wishes& wishes = options_.wishes;
     int& ranks = options_.lab.ranks;
-    if (!Given("--ranks") && !Given("-t"))
+    if (app_.count("--ranks") == 0 && !options_.lab.file)
       ranks = kDefaultRanks[static_cast<size_t>(wishes.traffic.pattern)];
     if (ranks < 2 || ranks > transport::kMostRanks) {
-      return absl::InvalidArgumentError(absl::StrCat("a transport benchmark cannot have ", ranks,
-                                                     " ranks; give --ranks from 2 to ",
-                                                     transport::kMostRanks));
+      return BadInput("a transport benchmark cannot have ", ranks,
+                      " ranks; give --ranks from 2 to ", transport::kMostRanks);
     }
     wishes.traffic.ranks = ranks;
     wishes.patience = options_.lab.deadline;

@@ -3,10 +3,10 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
-#include <fstream>
 #include <iostream>
 
 #include "tools/bench/peers.h"
+#include "tools/bench/setup.h"
 #include "tools/bench/transport/report.h"
 
 namespace weft::bench::transport {
@@ -104,24 +104,15 @@ absl::Status Sweep(Team& weft, const std::filesystem::path& directory, Report& r
 }  // namespace
 
 absl::Status Run(const Options& options, const std::filesystem::path& directory) {
-  // Appending leaves an earlier result whole until there is a new one.
-  if (!options.json_file.empty() && !std::ofstream(options.json_file, std::ios::app)) {
-    return absl::InvalidArgumentError(SystemError("cannot write " + options.json_file).message());
-  }
+  WEFT_RETURN_IF_ERROR(CheckWritable(options.json_file));
   WEFT_ASSIGN_OR_RETURN(const std::unique_ptr<Lab> lab, Lab::Start(options.lab, directory));
-  const auto launch = [&](std::vector<std::string> argv, int rank) {
-    return lab->StartRank(std::move(argv), rank);
-  };
-  WEFT_ASSIGN_OR_RETURN(Team weft, Team::StartEach("weft", "weft-bench-transport",
-                                                   options.lab.ranks, directory, launch));
-  Report report{options};
+  WEFT_ASSIGN_OR_RETURN(Team weft,
+                        StartWeft(*lab, "weft-bench-transport", options.lab.ranks, directory));
+  Report report{options, lab->topology()};
   WEFT_RETURN_IF_ERROR(Sweep(weft, directory, report));
   if (options.json) PrintJson(report, std::cout);
-  if (!options.json_file.empty()) {
-    std::ofstream file(options.json_file);
-    PrintJson(report, file);
-    if (!file) return SystemError("cannot write " + options.json_file);
-  }
+  WEFT_RETURN_IF_ERROR(
+      WriteFile(options.json_file, [&](std::ostream& out) { PrintJson(report, out); }));
   return Judge(report);
 }
 

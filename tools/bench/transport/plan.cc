@@ -1,11 +1,12 @@
 #include "tools/bench/transport/plan.h"
 
 #include <absl/strings/str_cat.h>
-#include <unistd.h>
 
 #include <algorithm>
 
+#include "control/fabric/user_input.h"
 #include "dataplane/base/status.h"
+#include "tools/bench/setup.h"
 
 namespace weft::bench::transport {
 namespace {
@@ -30,12 +31,11 @@ constexpr uint64_t kMostSamples = 10'000'000;
 
 absl::Status CheckOp(Mode mode, Op op) {
   if (mode == Mode::kUud && op != Op::kSend) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("uud carries only send, not ", NameOf(op), "; use --op send, or --mode rud"));
+    return BadInput("uud carries only send, not ", NameOf(op), "; use --op send, or --mode rud");
   }
   if (mode == Mode::kRudi && op != Op::kWrite && op != Op::kRead) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "rudi carries only write and read, not ", NameOf(op), "; use one of those, or --mode rud"));
+    return BadInput("rudi carries only write and read, not ", NameOf(op),
+                    "; use one of those, or --mode rud");
   }
   return absl::OkStatus();
 }
@@ -47,17 +47,16 @@ absl::StatusOr<std::vector<uint64_t>> SizesOf(Mode mode, Op op, const Wishes& wi
   std::vector<uint64_t> sizes = wishes.sizes;
   if (IsAtomic(op)) {
     if (wishes.ops.size() == 1 && sizes.size() == 1 && sizes[0] != kAtomicBytes) {
-      return absl::InvalidArgumentError(absl::StrCat(NameOf(op), " works on ", kAtomicBytes,
-                                                     " bytes, not ", sizes[0], "; leave out -s"));
+      return BadInput(NameOf(op), " works on ", kAtomicBytes, " bytes, not ", sizes[0],
+                      "; leave out -s");
     }
     return std::vector<uint64_t>{kAtomicBytes};
   }
   if (sizes.empty()) sizes = {mode == Mode::kUud ? packet_bytes : kDefaultBytes};
   if (mode != Mode::kUud) return sizes;
   if (sizes[0] > packet_bytes) {
-    return absl::InvalidArgumentError(absl::StrCat("a uud message is one packet, which holds ",
-                                                   packet_bytes, " bytes here, not ", sizes[0],
-                                                   "; lower -s, or use --mode rud"));
+    return BadInput("a uud message is one packet, which holds ", packet_bytes, " bytes here, not ",
+                    sizes[0], "; lower -s, or use --mode rud");
   }
   std::erase_if(sizes, [&](uint64_t size) { return size > packet_bytes; });
   return sizes;
@@ -112,19 +111,11 @@ Case CaseOf(Trial common, const Wishes& wishes) {
   return result;
 }
 
-// Refusing is kinder than the out-of-memory killer.
-absl::Status CheckMemory(const Case& planned) {
-  const double machine =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  for (const Trial& trial : {planned.check, planned.ping_pong.value_or(planned.check)}) {
-    const double needed =
-        2.0 * static_cast<double>(trial.Flows().size() * trial.slots * trial.slot_bytes());
-    if (needed < 0.9 * machine) continue;
-    return absl::InvalidArgumentError(absl::StrCat(
-        trial.slots, " buffers of ", trial.bytes, " bytes at both ends of each flow need ",
-        needed / 0x1p30, " GiB, and this machine has ", machine / 0x1p30, "; lower -s or --depth"));
-  }
-  return absl::OkStatus();
+absl::Status CheckBuffers(const Trial& trial) {
+  const size_t bytes = 2 * trial.Flows().size() * trial.slots * trial.slot_bytes();
+  return CheckMemory(
+      static_cast<double>(bytes),
+      absl::StrCat(trial.slots, " buffers of ", trial.bytes, " bytes at both ends of each flow"));
 }
 
 }  // namespace
@@ -144,7 +135,8 @@ absl::StatusOr<std::vector<Case>> PlanCases(const Wishes& wishes, size_t packet_
                                 .traffic = wishes.traffic,
                                 .stamp_every_bytes = packet_bytes},
                                wishes));
-        WEFT_RETURN_IF_ERROR(CheckMemory(cases.back()));
+        WEFT_RETURN_IF_ERROR(CheckBuffers(cases.back().check));
+        if (wishes.ping_pong) WEFT_RETURN_IF_ERROR(CheckBuffers(*cases.back().ping_pong));
       }
     }
   }

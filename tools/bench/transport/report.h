@@ -17,6 +17,7 @@ struct Row {
 
 struct Report {
   const Options& options;
+  const Topology* topology = nullptr;  // Null on a joined fabric.
   size_t packet_bytes = 0;
   std::map<std::string, std::string> peer_descriptions;
   std::vector<std::string> notes;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "build_config.h"
+#include "tools/lab/description.h"
 
 namespace weft::bench::transport {
 namespace {
@@ -83,11 +84,7 @@ Json Config(const Report& report) {
                  {"busy_poll", options.lab.busy_poll},
                  {"peers", report.peer_descriptions},
                  {"notes", report.notes}};
-  if (!options.lab.controller) {
-    config.update({{"link", kLinkNames[static_cast<size_t>(options.lab.link)]},
-                   {"mtu", options.lab.mtu},
-                   {"loss", options.lab.loss}});
-  }
+  if (report.topology != nullptr) config.update(LabAsJson(*report.topology, options.lab.link));
   return config;
 }
 

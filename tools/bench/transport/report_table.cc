@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 
 #include "build_config.h"
+#include "tools/bench/setup.h"
 
 namespace weft::bench::transport {
 namespace {
@@ -18,12 +19,6 @@ std::string Cell(std::optional<double> value, int decimals, const char* unit = "
 template <typename Phase>
 std::string Cell(const std::optional<Phase>& phase, double Phase::*figure, int decimals) {
   return Cell(phase ? std::optional((*phase).*figure) : std::nullopt, decimals);
-}
-
-std::string DescribeFabric(const LabOptions& lab) {
-  if (lab.controller) return "the fabric of WEFT_CONTROLLER";
-  return StrFormat("a lab on this machine: link %s, MTU %d, loss %g%%, CRC-32C",
-                   kLinkNames[static_cast<size_t>(lab.link)], lab.mtu, lab.loss * 100);
 }
 
 void PrintFlows(const Trial& trial, const Bandwidth& bandwidth, std::ostream& out) {
@@ -45,7 +40,7 @@ void PrintHeader(const Report& report, std::ostream& out) {
   const Traffic& traffic = options.wishes.traffic;
   out << StrFormat("# weft %s: transport, %s%s on %d ranks, %s\n", WEFT_VERSION,
                    NameOf(traffic.pattern), traffic.both_ways ? " both ways" : "", traffic.ranks,
-                   DescribeFabric(options.lab))
+                   DescribeFabric(report.topology, options.lab.link))
       << "# Times are in us: half the round trip of sends and writes, all of it for reads and "
          "atomics.\n";
   if (options.rounds > 1)
