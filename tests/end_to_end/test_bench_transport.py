@@ -78,15 +78,20 @@ def test_patterns_report_each_flow_over_one_window(flags, flows):
     assert row["window_seconds"] >= 0.1
 
 
-def test_the_table_has_a_row_for_each_size_and_the_file_has_the_rounds(tmp_path):
+def test_the_table_and_the_file_have_a_row_for_each_size(tmp_path):
     file = tmp_path / "out.json"
-    text = bench(f"--op send -a -n 2 -N 3 --test lat -J {file}").stdout
+    text = bench(f"--op send -a -n 2 --test lat -J {file}").stdout
     lines = [line.split() for line in text.splitlines() if not line.startswith("#")]
     assert [line[:3] for line in lines] == [["rud", "send", str(2**n)] for n in range(1, 24)]
     for line, row in zip(lines, json.loads(file.read_text())["results"]):
         assert len(line) == 11 and (line[4], line[10]) == ("-", "0")
-        assert row["p50_us"] == sorted(row["p50_us_by_round"])[1]
         assert float(line[7]) == pytest.approx(row["p50_us"], abs=0.01)
+
+
+def test_rounds_give_their_medians():
+    (row,) = rows_of("-N 3 -n 20")
+    assert row["p50_us"] == sorted(row["p50_us_by_round"])[1]
+    assert row["goodput_gbps"] == sorted(row["goodput_gbps_by_round"])[1]
 
 
 @pytest.mark.skipif(not (BUILD / "weft-bench-libfabric").exists(), reason="no libfabric")

@@ -35,13 +35,15 @@ Exchange::Exchange(Library& library, Board& board, const Trial& trial)
   for (size_t index = 0; index < flows_.size(); ++index) {
     const Flow flow = flows_[index];
     Board::FlowNotes& notes = board.flows[index];
+    if (flow.from != library.rank() && flow.to != library.rank()) continue;
+    ends_.push_back({index, flow});
+    End& end = ends_.back();
     if (flow.from == library.rank()) {
-      ends_.push_back({index, flow, std::make_unique<Initiator>(library, trial, flow, notes)});
-    } else if (flow.to == library.rank()) {
+      end.initiator = std::make_unique<Initiator>(library, trial, flow, notes);
+    } else {
       const size_t share = region.size() / flows_in_;
-      ends_.push_back({index, flow, nullptr,
-                       std::make_unique<Target>(trial, flow, region.subspan(offset, share))});
-      targets_by_sender_[flow.from] = ends_.back().target.get();
+      end.target = std::make_unique<Target>(trial, flow, region.subspan(offset, share));
+      targets_by_sender_[flow.from] = end.target.get();
       notes = {.key = key, .offset = offset};
       offset += share;
     }

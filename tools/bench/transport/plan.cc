@@ -108,6 +108,8 @@ Case CaseOf(Trial common, const Wishes& wishes) {
   result.ping_pong = Limited(common, wishes, kPingPongTime);
   result.ping_pong_warm_up = common;
   result.ping_pong_warm_up->duration = kWarmUpTime;
+  // It opens the way back, for which a large message would only take longer.
+  result.ping_pong_warm_up->bytes = std::min(common.bytes, kDefaultBytes);
   return result;
 }
 
