@@ -100,7 +100,8 @@ weft = declare_dependency(link_with: libweft, include_directories: public_includ
 meson.override_dependency('weft', weft)
 
 programs = [
-  executable('weft', cli_sources, dependencies: cli, override_options: off_data_path, install: true),
+  executable('weft', cli_sources, dependencies: [cli, transport_bench],
+             override_options: off_data_path, install: true),
   executable('weft-switch', switch_sources, dependencies: switch_deps, install: true),
   executable('weft-controller', controller_sources, dependencies: controller_deps,
              override_options: off_data_path, install: true),
@@ -109,12 +110,18 @@ helpers = {
   'weft-agent': [agent_sources, [agent]],
   'weft-bench-rank': ['tools/bench/weft_rank.cc', [bench_rank, weft]],
   'weft-bench-switch': [switch_bench_sources, switch_bench_deps],
+  'weft-bench-transport': ['tools/bench/transport/weft_rank.cc', [transport_rank, weft]],
 }
 if openmpi.found()
   helpers += {'weft-bench-mpi': ['tools/bench/mpi_rank.cc', [bench_rank, openmpi]]}
 endif
 if gloo.found()
   helpers += {'weft-bench-gloo': ['tools/bench/gloo_rank.cc', [bench_rank, gloo]]}
+endif
+if libfabric.found()
+  helpers += {
+    'weft-bench-libfabric': ['tools/bench/transport/libfabric_rank.cc', [transport_rank, libfabric]],
+  }
 endif
 foreach name, helper : helpers
   programs += executable(
@@ -126,6 +133,7 @@ foreach name, helper : helpers
   )
 endforeach
 programs += executable('example-allreduce', 'examples/allreduce.c', dependencies: weft)
+programs += executable('example-transport', 'examples/transport.c', dependencies: weft)
 
 install_headers(public_headers, subdir: 'weft')
 import('pkgconfig').generate(

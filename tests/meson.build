@@ -45,10 +45,11 @@ unit_tests = executable(
     'tools/bench_test.cc',
     'tools/pcapng_test.cc',
     'tools/traffic_file_test.cc',
+    'tools/transport_bench_test.cc',
   ],
   cpp_args: '-Wno-sign-compare',
   dependencies: [
-    simulation, fabric, cli, bench_rank,
+    simulation, fabric, cli, bench_rank, transport_bench,
     dependency('gtest_main'), dependency('gmock'), dependency('libpcap'),
   ],
   override_options: off_data_path,

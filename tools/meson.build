@@ -17,8 +17,8 @@ cli = declare_dependency(
   link_with: static_library(
     'cli',
     ['bench/allreduce.cc', 'bench/peers.cc', 'bench/report.cc', 'bench/report_json.cc',
-     'bench/report_table.cc', 'bench/statistics.cc', 'bench/switch_core.cc', 'bench/team.cc',
-     'cli/lab_list.cc', 'cli/status.cc', 'cli/values.cc', 'lab/description.cc',
+     'bench/report_table.cc', 'bench/setup.cc', 'bench/statistics.cc', 'bench/switch_core.cc',
+     'bench/team.cc', 'cli/lab_list.cc', 'cli/status.cc', 'cli/values.cc', 'lab/description.cc',
      'lab/host_networks.cc', 'lab/job.cc', 'lab/keeper.cc', 'lab/lab.cc', 'lab/lab_directory.cc',
      'lab/lab_options.cc', 'lab/placement.cc', 'lab/process.cc', 'lab/registry.cc',
      'lab/veth_network.cc', 'lab/warden.cc', 'sim/sim.cc'],
@@ -27,6 +27,7 @@ cli = declare_dependency(
   ),
   dependencies: cli_deps,
 )
+subdir('bench/transport')
 cli_sources = files(
   'cli/collective_bench_commands.cc',
   'cli/flags.cc',
@@ -34,6 +35,7 @@ cli_sources = files(
   'cli/lab_commands.cc',
   'cli/main.cc',
   'cli/sim_command.cc',
+  'cli/transport_bench_command.cc',
 )
 
 switch_bench_sources = files(

@@ -1,6 +1,7 @@
 public_include = include_directories('include')
 public_headers = files(
-  'include/weft/transport.h', 'include/weft/weft.h', 'include/weft/weft.hpp',
+  'include/weft/transport.h', 'include/weft/transport.hpp', 'include/weft/weft.h',
+  'include/weft/weft.hpp',
 )
 
 endpoint_deps = [collective, port, json, declare_dependency(include_directories: public_include)]

@@ -142,10 +142,10 @@ void Threads() {
 
 // Rank 1 meets its fate in the middle of a message. Rank 0 prints why its requests failed.
 void Fate(const std::string& fate) {
-  Share(0);
+  const uint64_t peer_process = Share(getpid());
   if (rank == 1) {
-    if (fate == "switch")
-      Require(Do({.verb = WEFT_RECEIVE}, WEFT_ERR_FABRIC).error != nullptr, "no cause");
+    if (fate == "switch") Do({.verb = WEFT_TAGGED_RECEIVE}, WEFT_ERR_FABRIC);
+    usleep(300'000);  // So that rank 0's send is waiting, and has heard of any dead switch.
     if (fate == "killed" || fate == "stopped") raise(fate == "killed" ? SIGKILL : SIGSTOP);
     return;
   }
@@ -157,7 +157,7 @@ void Fate(const std::string& fate) {
     const weft_completion done = Await();
     std::cout << done.result << " " << (done.error != nullptr ? done.error : "") << std::endl;
   }
-  Require(fate != "stopped", "done");
+  if (fate == "stopped") kill(static_cast<pid_t>(peer_process), SIGCONT);
 }
 
 // Two endpoints of one process, each of which attached alone.

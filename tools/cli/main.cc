@@ -12,6 +12,7 @@ int Main(int argc, char** argv) {
   Chosen chosen;
   CLI::App& bench = *app.add_subcommand("bench", "Measure, and check the results");
   AddCollectiveBenchCommands(bench, chosen);
+  AddTransportBenchCommand(bench, chosen);
   AddLabCommands(app, chosen);
   AddSimCommand(app, chosen);
   AddInspectCommands(app, chosen);
