@@ -1,5 +1,7 @@
 #include "dataplane/base/cpus.h"
 
+#include <algorithm>
+
 namespace weft {
 
 std::vector<int> AllowedCpus() {
@@ -25,6 +27,11 @@ CpuConfinement::CpuConfinement(const std::vector<int>& cpus) {
 
 CpuConfinement::~CpuConfinement() {
   if (before_) sched_setaffinity(0, sizeof *before_, &*before_);
+}
+
+void NudgeTo(const std::vector<int>& cpus) {
+  if (!cpus.empty() && std::ranges::count(cpus, sched_getcpu()) == 0)
+    const CpuConfinement for_a_moment(cpus);
 }
 
 }  // namespace weft

@@ -43,6 +43,8 @@ class IdlePolicy {
   Duration yield_for_;
   Time idle_since_ = kNever;
   Time last_turn_ = kNever;
+  Time yielded_at_ = kNever;  // Until the turn after it.
+  Time spin_until_;
 };
 
 // Returns when a descriptor is ready, at `deadline`, or on a signal.

@@ -1,5 +1,6 @@
 #include "dataplane/endpoint/message_endpoint.h"
 
+#include "dataplane/base/cpus.h"
 #include "dataplane/base/status.h"
 #include "dataplane/endpoint/messages/checks.h"
 #include "dataplane/endpoint/results.h"
@@ -21,6 +22,7 @@ Messenger::Config MessengerOf(const Seat& seat, bool admits_any_job) {
 MessageEndpoint::MessageEndpoint(Seat seat, const Settings& settings, bool admits_any_job)
     : seat_(std::move(seat)),
       host_(seat_.transport, MessengerOf(seat_, admits_any_job), *seat_.port),
+      cores_(settings.call_cpus, settings.latency_cpus),
       driver_(*this, seat_, host_.station().endpoint(), settings.busy_poll, kTakeOverAfter) {}
 
 absl::StatusOr<uint64_t> MessageEndpoint::Register(MutableBytes memory, uint32_t flags) {
@@ -57,7 +59,10 @@ size_t MessageEndpoint::Poll(std::span<weft_completion> completions, Time give_u
   Messenger& messenger = host_.messenger();
   const auto done = [&] { return messenger.has_completions() || driver_.left(); };
   if (!driver_.left()) driver_.DriveShared(turn, give_up, done);
-  return turn ? messenger.TakeCompletions(completions) : 0;
+  if (!turn) return 0;
+  const size_t count = messenger.TakeCompletions(completions);
+  if (cores_.OnPoll(count, host_.station().bytes_moved())) NudgeTo(cores_.Choose(Clock::now()));
+  return count;
 }
 
 void MessageEndpoint::OnEnd(const AgentLink::End& end) {

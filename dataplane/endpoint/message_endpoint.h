@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dataplane/endpoint/core_choice.h"
 #include "dataplane/endpoint/driver.h"
 #include "dataplane/endpoint/host.h"
 
@@ -31,6 +32,7 @@ class MessageEndpoint final : private Driver::Engine {
 
   Seat seat_;
   MessageHost host_;
+  CoreChoice cores_;
   size_t departed_ = 0;
   bool fabric_gone_ = false;
   Driver driver_;

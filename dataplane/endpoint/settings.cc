@@ -35,6 +35,18 @@ absl::StatusOr<int> GetNumber(const Environment& environment, const char* name) 
   return absl::InvalidArgumentError(absl::StrCat(name, " must be a number, not \"", text, "\""));
 }
 
+absl::StatusOr<std::vector<int>> GetNumbers(const Environment& environment, const char* name) {
+  std::vector<int> numbers;
+  for (const absl::string_view text :
+       absl::StrSplit(Get(environment, name), ',', absl::SkipEmpty())) {
+    if (!absl::SimpleAtoi(text, &numbers.emplace_back())) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(name, " must be numbers with commas between them"));
+    }
+  }
+  return numbers;
+}
+
 }  // namespace
 
 absl::StatusOr<Membership> MembershipFrom(const Environment& environment) {
@@ -65,12 +77,8 @@ absl::StatusOr<Settings> SettingsFrom(const Environment& environment) {
   if (const std::string text = Get(environment, "WEFT_DEADLINE"); !text.empty()) {
     WEFT_ASSIGN_OR_RETURN(settings.deadline, ParseDeadline(text));
   }
-  for (const absl::string_view text :
-       absl::StrSplit(Get(environment, "WEFT_CALL_CPUS"), ',', absl::SkipEmpty())) {
-    if (!absl::SimpleAtoi(text, &settings.call_cpus.emplace_back())) {
-      return absl::InvalidArgumentError("WEFT_CALL_CPUS must be numbers with commas between them");
-    }
-  }
+  WEFT_ASSIGN_OR_RETURN(settings.call_cpus, GetNumbers(environment, "WEFT_CALL_CPUS"));
+  WEFT_ASSIGN_OR_RETURN(settings.latency_cpus, GetNumbers(environment, "WEFT_LATENCY_CPUS"));
   return settings;
 }
 

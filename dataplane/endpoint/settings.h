@@ -27,7 +27,8 @@ struct Settings {
   std::string host;
   Duration deadline = std::chrono::minutes(10);
   bool busy_poll = false;
-  std::vector<int> call_cpus;  // Where the calling thread runs during a large collective.
+  std::vector<int> call_cpus;     // Where the calling thread runs while it moves much data.
+  std::vector<int> latency_cpus;  // Where it runs while it trades small messages in turn.
 };
 
 // Returns a variable's value, or null. An empty value counts as unset.

@@ -32,6 +32,7 @@ class Station {
   Endpoint& endpoint() { return endpoint_; }
   const TransportConfig& transport() const { return endpoint_.config(); }
   StationStats Stats() const;
+  uint64_t bytes_moved() const { return stats_.bytes_sent + stats_.bytes_received; }
 
  private:
   size_t Receive(Time now, MessageSink& sink);

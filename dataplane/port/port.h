@@ -33,6 +33,7 @@ class Port {
   // How many frames Send has room for, where that is known.
   virtual size_t SendRoom() { return kMaxBurst; }
   // How full the queue of frames to receive is, from 0 to 1, where that is known.
+  // Up to a half may read as 0.
   virtual double Backlog() const { return 0; }
 
   // Asks for wake_fd() to become readable on a frame. False if one already waits.

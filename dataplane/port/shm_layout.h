@@ -11,27 +11,35 @@ namespace weft::shm {
 // Above the largest window, with room for its ACKs. Only buffers that are used become resident.
 inline constexpr uint32_t kBuffers = 512;
 
-// A frame lies whole in a buffer. Or, from the switch, its payload lies in the switch's ShmPool.
+// A frame lies in its slot if it fits, and else in its buffer. From the switch, its payload may lie
+// apart, in the switch's ShmPool.
 struct Descriptor {
   uint64_t buffer : 10;
   uint64_t bytes : 14;
   uint64_t detached_bytes : 14;
-  uint64_t detached_line : 26;  // Where in the pool, in cache lines.
+  uint64_t detached_buffer : 24;  // Of the pool.
+  uint64_t lap : 2;               // See LapOf.
 };
 static_assert(std::atomic<Descriptor>::is_always_lock_free);
 
-// One writer. It has an entry for every buffer, so it cannot fill.
-template <typename Entry>
-struct Ring {
-  alignas(kCacheLineBytes) std::atomic<uint32_t> written;
-  alignas(kCacheLineBytes) std::array<std::atomic<Entry>, kBuffers> entries;
+// Tells a slot that is written from one of the round before, or from zeros.
+constexpr uint32_t LapOf(uint32_t position) { return (position / kBuffers + 1) % 4; }
+
+// Between cores, each cache line that must be read to find the next costs as much as a whole turn.
+// So the receiver polls the slot itself, and a short frame comes with it.
+struct alignas(2 * kCacheLineBytes) Slot {
+  static constexpr size_t kFrameBytes = 2 * kCacheLineBytes - sizeof(Descriptor);
+
+  std::atomic<Descriptor> descriptor;
+  std::array<uint8_t, kFrameBytes> frame;
 };
 
-// The sender owns the buffers and lends them. The receiver gives them back in any order, so it can
-// keep a frame without copying it.
+// The sender owns the buffers and lends one with each frame, so neither ring can fill. The receiver
+// gives them back in any order, so it can keep a frame without copying it.
 struct Direction {
-  Ring<Descriptor> filled;
-  Ring<uint32_t> returned;
+  std::array<Slot, kBuffers> filled;
+  alignas(kCacheLineBytes) std::atomic<uint32_t> returned_count;
+  alignas(kCacheLineBytes) std::array<std::atomic<uint32_t>, kBuffers> returned;
   alignas(kCacheLineBytes) std::atomic<uint32_t> receiver_sleeps;
   alignas(kCacheLineBytes) std::array<std::array<uint8_t, kBufferBytes>, kBuffers> buffers;
 };

@@ -15,7 +15,7 @@ namespace {
 using shm::kBuffers;
 
 // Changes with shm_layout.h.
-constexpr std::string_view kGreeting = "weft-shm-1 ";
+constexpr std::string_view kGreeting = "weft-shm-2 ";
 constexpr size_t kWorthSharing = 256;
 constexpr Duration kAttachTimeout = std::chrono::seconds(30);
 // Small enough for a burst to stay cached between its CRC and its copy or fold.
@@ -101,51 +101,71 @@ ShmPort::ShmPort(Side side, MessageSocket socket, Mapping memory, IpAddress ip, 
 
 ShmPort::~ShmPort() { socket_.Shutdown(); }
 
-// A count that an honest peer cannot have written reads as an empty ring.
-uint32_t ShmPort::Waiting() const {
-  const uint32_t waiting = in_.filled.written.load(std::memory_order_acquire) - received_;
-  return waiting <= kBuffers - lent() ? waiting : 0;
+std::optional<shm::Descriptor> ShmPort::Peek(uint32_t ahead) const {
+  const uint32_t position = received_ + ahead;
+  const shm::Slot& slot = in_.filled[position % kBuffers];
+  __builtin_prefetch(&slot.frame.back());
+  const shm::Descriptor descriptor = slot.descriptor.load(std::memory_order_acquire);
+  // An honest peer has no more buffers to lend.
+  if (descriptor.lap != shm::LapOf(position) || lent() + ahead >= kBuffers) return std::nullopt;
+  return descriptor;
+}
+
+double ShmPort::Backlog() const {
+  constexpr uint32_t kStep = kBuffers / 8;
+  uint32_t waiting = kBuffers / 2;
+  while (waiting < kBuffers && Peek(waiting)) waiting += kStep;
+  return waiting == kBuffers / 2 ? 0 : static_cast<double>(waiting) / kBuffers;
 }
 
 size_t ShmPort::Receive(std::span<Packet> packets) {
+  // An ACK and a reply tend to come together.
+  const shm::Slot& second = in_.filled[(received_ + 1) % kBuffers];
+  __builtin_prefetch(&second);
+  __builtin_prefetch(&second.frame.back());
+  if (!Peek()) return 0;
+  for (uint32_t ahead = 2; ahead < std::min(packets.size(), kBurst); ++ahead) {
+    __builtin_prefetch(&in_.filled[(received_ + ahead) % kBuffers]);
+  }
   size_t count = 0;
-  for (size_t left = std::min<size_t>(Waiting(), packets.size()); left > 0; --left) {
-    const shm::Descriptor descriptor =
-        in_.filled.entries[received_++ % kBuffers].load(std::memory_order_relaxed);
-    uint8_t* start = in_.buffers[descriptor.buffer % kBuffers].data();
-    if (!IsValid(descriptor)) {
+  for (size_t left = packets.size(); left > 0; --left) {
+    const std::optional<shm::Descriptor> descriptor = Peek();
+    if (!descriptor) break;
+    const shm::Slot& slot = in_.filled[received_++ % kBuffers];
+    const uint32_t buffer = descriptor->buffer % kBuffers;
+    uint8_t* start = in_.buffers[buffer].data();
+    if (!IsValid(*descriptor)) {
       Count(Drop::kBadDescriptor);
       Release(start);
       continue;
     }
-    Packet& packet = packets[count++] =
-        Packet({start + kFrameHeadroom, descriptor.bytes}, *this, start);
-    if (descriptor.detached_bytes > 0) {
-      packet.Detach({far_pool_->data() + descriptor.detached_line * kCacheLineBytes,
-                     descriptor.detached_bytes});
+    uint8_t* frame = start + kFrameHeadroom;
+    if (descriptor->bytes <= slot.frame.size()) frame = (short_frames_[buffer] = slot.frame).data();
+    Packet& packet = packets[count++] = Packet({frame, descriptor->bytes}, *this, start);
+    if (descriptor->detached_bytes > 0) {
+      packet.Detach({far_pool_->data() + descriptor->detached_buffer * kBufferBytes,
+                     descriptor->detached_bytes});
     }
   }
   return count;
 }
 
 bool ShmPort::IsValid(shm::Descriptor descriptor) const {
-  const size_t detached_end =
-      descriptor.detached_line * kCacheLineBytes + descriptor.detached_bytes;
+  const size_t detached_end = descriptor.detached_buffer * kBufferBytes + descriptor.detached_bytes;
   return descriptor.buffer < kBuffers && descriptor.bytes <= kMaxFrameBytes &&
          detached_end <= (far_pool_ ? far_pool_->size() : 0);
 }
 
 void ShmPort::Release(void* token) {
   const size_t buffer = (static_cast<uint8_t*>(token) - in_.buffers[0].data()) / kBufferBytes;
-  in_.returned.entries[returned_++ % kBuffers].store(buffer, std::memory_order_relaxed);
-  in_.returned.written.store(returned_, std::memory_order_release);
+  in_.returned[returned_++ % kBuffers].store(buffer, std::memory_order_relaxed);
+  in_.returned_count.store(returned_, std::memory_order_release);
 }
 
 void ShmPort::Reclaim() {
-  const uint32_t waiting = out_.returned.written.load(std::memory_order_acquire) - reclaimed_;
+  const uint32_t waiting = out_.returned_count.load(std::memory_order_acquire) - reclaimed_;
   for (uint32_t left = std::min(waiting, kBuffers); left > 0; --left) {
-    const uint32_t buffer =
-        out_.returned.entries[reclaimed_++ % kBuffers].load(std::memory_order_relaxed);
+    const uint32_t buffer = out_.returned[reclaimed_++ % kBuffers].load(std::memory_order_relaxed);
     if (buffer >= kBuffers || !in_flight_[buffer]) {
       Count(Drop::kBadDescriptor);
       continue;
@@ -162,7 +182,8 @@ size_t ShmPort::SendRoom() {
 }
 
 void ShmPort::Send(std::span<const Frame> frames) {
-  Reclaim();
+  if (free_.size() < frames.size()) Reclaim();
+  bool took_memory = false;
   for (const Frame& frame : frames) {
     if (free_.empty() || frame.size() > kMaxFrameBytes) {
       Count(free_.empty() ? Drop::kPortFull : Drop::kOversized);
@@ -171,31 +192,41 @@ void ShmPort::Send(std::span<const Frame> frames) {
     const uint16_t buffer = free_.back();
     free_.pop_back();
     in_flight_[buffer] = true;
-    out_.filled.entries[sent_++ % kBuffers].store(Fill(buffer, frame), std::memory_order_relaxed);
+    took_memory |= Fill(buffer, frame);
   }
-  // Sequentially consistent, like PrepareToSleep: it sees these frames, or we see that it sleeps.
-  out_.filled.written.store(sent_);
+  // As in PrepareToSleep: it sees these frames, or we see that it sleeps.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
   if (out_.receiver_sleeps.load() != 0 && out_.receiver_sleeps.exchange(0) != 0) {
     send(socket_.fd(), "!", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
   }
+  // So that the next frames get buffers that are still cached. It reads the other core's lines.
+  if (took_memory) Reclaim();
 }
 
-shm::Descriptor ShmPort::Fill(uint16_t buffer, const Frame& frame) {
+bool ShmPort::Fill(uint16_t buffer, const Frame& frame) {
   const Payload& payload = frame.payload;
   if (pool_ != nullptr && payload.buffer != nullptr && payload.bytes.size() >= kWorthSharing &&
       frame.head_bytes == kPayloadOffset && payload.bytes.data() == payload.buffer->token()) {
     shared_[buffer] = pool_->Lend(*payload.buffer);
   }
-  frame.CopyTo(out_.buffers[buffer].data() + kFrameHeadroom, !shared_[buffer]);
-  if (!shared_[buffer]) return {buffer, frame.size(), 0, 0};
-  return {buffer, frame.size() - payload.bytes.size(), payload.bytes.size(),
-          pool_->buffers().OffsetOf(payload.bytes.data()) / kCacheLineBytes};
+  shm::Descriptor descriptor{buffer, frame.size(), 0, 0, shm::LapOf(sent_)};
+  if (shared_[buffer]) {
+    descriptor.bytes = frame.size() - payload.bytes.size();
+    descriptor.detached_bytes = payload.bytes.size();
+    descriptor.detached_buffer = pool_->buffers().OffsetOf(payload.bytes.data()) / kBufferBytes;
+  }
+  shm::Slot& slot = out_.filled[sent_++ % kBuffers];
+  const bool is_short = descriptor.bytes <= slot.frame.size();
+  frame.CopyTo(is_short ? slot.frame.data() : out_.buffers[buffer].data() + kFrameHeadroom,
+               !shared_[buffer]);
+  slot.descriptor.store(descriptor, std::memory_order_release);
+  return !is_short || shared_[buffer];
 }
 
 bool ShmPort::PrepareToSleep() {
   in_.receiver_sleeps.store(1);
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  return Waiting() == 0;
+  return !Peek();
 }
 
 void ShmPort::OnWake(bool fd_was_ready) {

@@ -35,7 +35,7 @@ class ShmPort final : public Port, public BufferOwner {
   size_t Receive(std::span<Packet> packets) override;
   void Send(std::span<const Frame> frames) override;
   size_t SendRoom() override;
-  double Backlog() const override { return static_cast<double>(Waiting()) / shm::kBuffers; }
+  double Backlog() const override;
   bool PrepareToSleep() override;
   int wake_fd() const override { return peer_gone_ ? -1 : socket_.fd(); }
   void OnWake(bool fd_was_ready) override;
@@ -50,10 +50,12 @@ class ShmPort final : public Port, public BufferOwner {
                                                       const std::string& request,
                                                       absl::StatusCode refused, IpAddress ip,
                                                       size_t mtu);
-  uint32_t Waiting() const;
+  // The descriptor this far beyond the last one received, if it has been written.
+  std::optional<shm::Descriptor> Peek(uint32_t ahead = 0) const;
   bool IsValid(shm::Descriptor descriptor) const;
   void Reclaim();
-  shm::Descriptor Fill(uint16_t buffer, const Frame& frame);
+  // Returns whether it used the buffer, or one of the pool.
+  bool Fill(uint16_t buffer, const Frame& frame);
 
   MessageSocket socket_;
   Mapping memory_;
@@ -71,6 +73,8 @@ class ShmPort final : public Port, public BufferOwner {
   uint32_t reclaimed_ = 0;
   std::vector<uint16_t> free_;  // The one freed last goes first, while it is cached.
   std::bitset<shm::kBuffers> in_flight_;
+  // Short frames that were received, by buffer, since their slots are written again in turn.
+  std::array<std::array<uint8_t, shm::Slot::kFrameBytes>, shm::kBuffers> short_frames_;
 };
 
 }  // namespace weft

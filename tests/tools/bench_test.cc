@@ -87,6 +87,8 @@ TEST(Placement, EvensOutTheWorkOnlyWhenCoresAreShort) {
   EXPECT_EQ(two.switch_cpu, 6);
   EXPECT_THAT(two.CpusOfRank(0), ElementsAre(6));
   EXPECT_THAT(two.CpusOfRank(1), ElementsAre(4));
+  EXPECT_THAT(two.CpusForLatency(2), ElementsAre(4));
+  EXPECT_TRUE(two.CpusForLatency(8).empty());
   EXPECT_THAT(Placement::Of({0, 1, 2, 3}, 8, 0.32, 0).CpusOfRank(0), ElementsAre(1, 2, 3));
   EXPECT_FALSE(Placement::Of({0, 1, 2, 3}, 3, 0.32, 0).switch_cpu);
   EXPECT_FALSE(Placement::Of({0}, 8, 0.32, 0).switch_cpu);

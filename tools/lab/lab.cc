@@ -119,6 +119,8 @@ absl::StatusOr<Process> Lab::StartRank(std::vector<std::string> argv,
   if (options_.busy_poll) command.environment["WEFT_BUSY_POLL"] = "1";
   if (placement_.switch_cpu) {
     command.environment["WEFT_CALL_CPUS"] = absl::StrJoin(placement_.CpusOfRank(*rank), ",");
+    command.environment["WEFT_LATENCY_CPUS"] =
+        absl::StrJoin(placement_.CpusForLatency(options_.ranks), ",");
   }
   if (!veth_.hosts.empty()) {
     command.network_namespace = veth_.hosts[rank.value_or(0) % veth_.hosts.size()].get();

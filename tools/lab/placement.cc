@@ -19,4 +19,8 @@ std::vector<int> Placement::CpusOfRank(int rank) const {
   return rank < ranks_beside_switch ? std::vector{*switch_cpu} : other_cpus;
 }
 
+std::vector<int> Placement::CpusForLatency(int ranks) const {
+  return ranks <= 2 * std::ssize(other_cpus) ? other_cpus : std::vector<int>();
+}
+
 }  // namespace weft

@@ -3,10 +3,10 @@
 #include <absl/container/node_hash_set.h>
 #include <weft/transport.h>
 
-#include <deque>
-#include <memory_resource>
+#include <algorithm>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "proto/address.h"
 
@@ -42,10 +42,14 @@ class Completions {
 
   bool empty() const { return ready_.empty(); }
   size_t Take(std::span<weft_completion> out) {
-    size_t count = 0;
-    for (; count < out.size() && !ready_.empty(); ready_.pop_front()) {
-      out[count++] = ready_.front();
-      --reserved_[KindOf(ready_.front().verb)];
+    const size_t count = std::min(out.size(), ready_.size() - taken_);
+    for (weft_completion& completion : out.first(count)) {
+      completion = ready_[taken_++];
+      --reserved_[KindOf(completion.verb)];
+    }
+    if (2 * taken_ >= ready_.size()) {
+      ready_.erase(ready_.begin(),
+                   ready_.begin() + static_cast<ptrdiff_t>(std::exchange(taken_, 0)));
     }
     return count;
   }
@@ -65,8 +69,8 @@ class Completions {
   }
 
   std::array<size_t, 3> reserved_{};
-  std::pmr::unsynchronized_pool_resource memory_;
-  std::pmr::deque<weft_completion> ready_{&memory_};
+  std::vector<weft_completion> ready_;
+  size_t taken_ = 0;  // Of those.
   absl::node_hash_set<std::string> texts_;
 };
 

@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kMostSlots = 0xffff;
 constexpr int kMostRetryDoublings = 6;
 // More than this in flight between two cores only falls out of their caches.
-constexpr size_t kCachedBytes = size_t{512} * 1024;
+constexpr size_t kCachedBytes = size_t{1} << 20;
 constexpr size_t kLeastPackets = 256;
 
 size_t BytesWorthQueueing(const NsccConfig& path) {

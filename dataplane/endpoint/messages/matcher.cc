@@ -18,7 +18,18 @@ MutableBytes RoomFor(const Matcher::Send& send, const weft_request& receive) {
   return {static_cast<uint8_t*>(receive.buffer), std::min<size_t>(send.length, receive.length)};
 }
 
+template <typename T>
+typename std::list<T>::iterator MoveSpare(std::list<T>& spare, std::list<T>& to) {
+  if (spare.empty()) return to.emplace(to.end());
+  to.splice(to.end(), spare, spare.begin());
+  return std::prev(to.end());
+}
+
 }  // namespace
+
+void Matcher::Queue(const weft_request& receive) {
+  *MoveSpare(spare_receives_, QueueOf(receive.verb == WEFT_TAGGED_RECEIVE)) = receive;
+}
 
 bool Matcher::TakeUnexpected(const weft_request& receive) {
   const auto ticket = std::ranges::find_if(
@@ -47,19 +58,23 @@ void Matcher::AskForRestart(Ticket ticket) {
   }
 }
 
-Matcher::Ticket Matcher::Add(std::pmr::list<Landing>& list, const Send& send) {
-  return list.insert(list.end(), {.send = send, .copy = std::pmr::vector<uint8_t>(&memory_)});
+Matcher::Ticket Matcher::Add(std::list<Landing>& list, const Send& send) {
+  const auto ticket = MoveSpare(spare_landings_, list);
+  ticket->send = send;
+  ticket->receive.reset();
+  ticket->unexpected = ticket->whole = false;
+  return ticket;
 }
 
 Matcher::Placement Matcher::Place(const Send& send) {
-  std::pmr::list<weft_request>& queue = QueueOf(send.tagged);
+  std::list<weft_request>& queue = QueueOf(send.tagged);
   const auto receive = std::ranges::find_if(
       queue, [&](const weft_request& posted) { return Matches(posted, send); });
   if (receive != queue.end()) {
     const auto ticket = Add(matched_, send);
     ticket->bytes = RoomFor(send, *receive);
     ticket->receive = *receive;
-    queue.erase(receive);
+    spare_receives_.splice(spare_receives_.begin(), queue, receive);
     return {Placement::kLanding, ticket};
   }
   const size_t bytes = send.token ? 0 : send.length;
@@ -113,7 +128,8 @@ void Matcher::Cancel(Ticket ticket, Failure failure) {
 
 void Matcher::Erase(Ticket ticket) {
   copied_bytes_ -= ticket->copy.size();
-  (ticket->receive ? matched_ : unmatched_).erase(ticket);
+  ticket->copy = std::vector<uint8_t>();
+  spare_landings_.splice(spare_landings_.begin(), ticket->receive ? matched_ : unmatched_, ticket);
 }
 
 void Matcher::CancelRestart(uint32_t target_token, Failure failure) {

@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <list>
-#include <memory_resource>
 
 #include "dataplane/endpoint/messages/initiator.h"
 
@@ -28,11 +27,11 @@ class Matcher {
     Send send;
     MutableBytes bytes;                   // It may be shorter than the send.
     std::optional<weft_request> receive;  // Empty while the send is unexpected.
-    std::pmr::vector<uint8_t> copy;       // Of an unexpected send.
+    std::vector<uint8_t> copy;            // Of an unexpected send.
     bool unexpected = false;
     bool whole = false;
   };
-  using Ticket = std::pmr::list<Landing>::iterator;
+  using Ticket = std::list<Landing>::iterator;
 
   struct Placement {
     enum Kind { kLanding, kDeferred, kNoRoom } kind;
@@ -45,9 +44,7 @@ class Matcher {
   // These are for a valid receive with room among the completions. The first takes an unexpected
   // send, and is false if there is none.
   bool TakeUnexpected(const weft_request& receive);
-  void Queue(const weft_request& receive) {
-    QueueOf(receive.verb == WEFT_TAGGED_RECEIVE).push_back(receive);
-  }
+  void Queue(const weft_request& receive);
 
   Placement Place(const Send& send);
   // For the second coming of a deferred send. Empty if nothing waits for it.
@@ -66,18 +63,20 @@ class Matcher {
   bool awaits_restarts() const { return !restarts_.empty(); }
 
  private:
-  std::pmr::list<weft_request>& QueueOf(bool tagged) { return tagged ? tagged_ : untagged_; }
-  Ticket Add(std::pmr::list<Landing>& list, const Send& send);
+  std::list<weft_request>& QueueOf(bool tagged) { return tagged ? tagged_ : untagged_; }
+  Ticket Add(std::list<Landing>& list, const Send& send);
   void AskForRestart(Ticket ticket);
   void Erase(Ticket ticket);
 
   Completions& completions_;
   Initiator& initiator_;
-  std::pmr::unsynchronized_pool_resource memory_;
-  std::pmr::list<weft_request> untagged_{&memory_};
-  std::pmr::list<weft_request> tagged_{&memory_};
-  std::pmr::list<Landing> unmatched_{&memory_};
-  std::pmr::list<Landing> matched_{&memory_};
+  std::list<weft_request> untagged_;
+  std::list<weft_request> tagged_;
+  std::list<Landing> unmatched_;
+  std::list<Landing> matched_;
+  // Nodes that are kept for use again, so that a steady flow of messages allocates nothing.
+  std::list<weft_request> spare_receives_;
+  std::list<Landing> spare_landings_;
   std::map<uint32_t, Ticket> restarts_;  // By our token.
   uint32_t last_token_ = 0;
   size_t copied_bytes_ = 0;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int kSweepsPerDeadline = 8;
 // A quarter of what a lane keeps in flight, so that it never runs dry.
-constexpr size_t kAckTriggerBytes = size_t{128} * 1024;
+constexpr size_t kAckTriggerBytes = size_t{256} * 1024;
 
 size_t ExtraHeaderBytes(Congestion congestion) {
   return kAtomicBytes + (congestion == Congestion::kNscc ? 0 : kCreditTargetBytes);

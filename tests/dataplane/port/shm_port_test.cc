@@ -46,23 +46,28 @@ class ShmLink : public testing::Test {
 
 TEST_F(ShmLink, KeptPacketsStayWholeWhileOthersAreReused) {
   const Wire first(8192, 7);
-  const Wire later(100, 9);
-  host->Send(std::array{FrameWith({first})});
-  ASSERT_EQ(near->Receive(packets), 1);
+  const Wire little(8, 8);
+  host->Send(std::array{FrameWith({first}), FrameWith({little})});
+  ASSERT_EQ(near->Receive(packets), 2);
   const Packet kept = std::move(packets[0]);
-  for (size_t i = 0; i < 3 * shm::kBuffers; ++i) {
-    host->Send(std::array{FrameWith({later})});
+  const Packet kept_short = std::move(packets[1]);
+  for (size_t i = 0; i < 5 * shm::kBuffers; ++i) {
+    host->Send(std::array{FrameWith({Wire(i % 40, 9)})});
     ASSERT_EQ(near->Receive(packets), 1);
   }
   packets[0].Reset();
   EXPECT_EQ(Wire(kept.bytes().begin(), kept.bytes().end()), Flatten(FrameWith({first})));
-  EXPECT_EQ(near->lent(), 1);
+  EXPECT_EQ(Wire(kept_short.bytes().begin(), kept_short.bytes().end()),
+            Flatten(FrameWith({little})));
+  EXPECT_EQ(near->lent(), 2);
 }
 
 TEST_F(ShmLink, AFullLinkDropsAndCounts) {
   near->Send(std::vector<Frame>(shm::kBuffers + 3, FrameWith({})));
   EXPECT_EQ(near->drops()[Drop::kPortFull], 3);
+  EXPECT_EQ(host->Backlog(), 1);
   EXPECT_EQ(host->Receive(packets), shm::kBuffers);
+  EXPECT_EQ(host->Backlog(), 0);
 }
 
 TEST_F(ShmLink, ASharedResultOutlivesItsSlotAndCannotDrainThePool) {
@@ -105,18 +110,17 @@ TEST(ShmGuards, AHostileHostCannotMakeTheSwitchReadOrWriteOutsideItsLink) {
   auto& link = *reinterpret_cast<shm::Link*>(memory.data());
 
   std::array<Packet, 8> packets;
-  link.to_switch.filled.entries[0] = {shm::kBuffers, 64, 0, 0};
-  link.to_switch.filled.entries[1] = {0, kMaxFrameBytes + 1, 0, 0};
-  link.to_switch.filled.entries[2] = {0, 102, 1024, 0};
-  link.to_switch.filled.written = 3;
+  link.to_switch.filled[0].descriptor = {shm::kBuffers, 64, 0, 0, 1};
+  link.to_switch.filled[1].descriptor = {0, kMaxFrameBytes + 1, 0, 0, 1};
+  link.to_switch.filled[2].descriptor = {0, 102, 1024, 0, 1};
+  link.to_switch.filled[3].descriptor = {0, 64, 0, 0, 2};  // Of another lap.
   EXPECT_EQ(port->Receive(packets), 0);
   EXPECT_EQ(port->drops()[Drop::kBadDescriptor], 3);
-  link.to_switch.filled.written = 1'000'000;
-  EXPECT_EQ(port->Receive(packets), 0);
 
-  link.to_host.returned.entries[0] = 99'999;
-  link.to_host.returned.written = 2;
-  port->Send({});
+  link.to_host.returned[0] = 99'999;
+  link.to_host.returned[1] = 7;
+  link.to_host.returned_count = 2;
+  port->Send(std::array{FrameWith({Wire(1024)})});
   EXPECT_EQ(port->drops()[Drop::kBadDescriptor], 5);
 }
 
