@@ -30,6 +30,7 @@ struct FabricProfile {
   AddressPlan plan;
   std::vector<double> host_bits_per_second;  // One for each host, or for all. 0 is no limit.
   std::chrono::nanoseconds base_rtt = kSoftwareRtt;
+  std::chrono::nanoseconds link_rtt{};  // The part of that which the links themselves take.
   // How much sooner a probe comes back than the ACK of a full packet, on the longest path.
   std::chrono::nanoseconds probe_lead{};
   // How long a packet can wait in queues, on one path, and how much longer on one than on another.

@@ -20,7 +20,7 @@ absl::StatusOr<bool> ParseFlag(const std::string& text) {
 }
 
 absl::StatusOr<uint64_t> ParseMtu(const std::string& text) {
-  return ParseWhole(text, kLeastMtu, kMostMtu);
+  return ParseWhole(text, kSmallestMtu, kLargestMtu);
 }
 
 absl::StatusOr<std::chrono::nanoseconds> ParseRoundTrip(const std::string& text) {

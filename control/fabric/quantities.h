@@ -8,9 +8,6 @@
 
 namespace weft {
 
-inline constexpr size_t kLeastMtu = FrameBytes(kPayloadSizes[0]) - kEthernetBytes;
-inline constexpr size_t kMostMtu = 9000;
-
 // Bits per second, in powers of 1000: "10G", "2.5 Gbps", "10Gb/s", "100 Mbit/s". "0" and
 // "unlimited" give 0.
 absl::StatusOr<double> ParseRate(const std::string& text);

@@ -51,6 +51,7 @@ FabricProfile ParseProfile(const Json& profile) {
   return {.plan = {{profile.at("switch_address")}, profile.at("addresses"), profile.at("hosts")},
           .host_bits_per_second = profile.at("host_bits_per_second"),
           .base_rtt = time("base_rtt_ns"),
+          .link_rtt = time("link_rtt_ns"),
           .probe_lead = time("probe_lead_ns"),
           .longest_queueing = time("longest_queueing_ns"),
           .path_skew = time("path_skew_ns"),

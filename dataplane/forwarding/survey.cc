@@ -12,6 +12,8 @@ namespace {
 constexpr size_t kAckFrameBytes = 90, kProbeFrameBytes = 62;
 // With fewer, senders that keep one packet each in flight already fill a queue.
 constexpr double kLeastPacketsPerBdp = 30;
+// That of the fabric on which the constants of NSCC were published.
+constexpr double kLeastPacketsPerBdpOfHardware = 27;
 
 // A full packet there and its ACK back. Times are in seconds.
 struct Trip {
@@ -89,6 +91,7 @@ FabricProfile Survey(const Topology& topology, const Routes& routes, const Surve
   const size_t frame_bytes = FrameBytes(PayloadFitting(options.mtu));
   const Trip trip = Surveyor(topology, routes, frame_bytes).LongestTrip();
   FabricProfile profile{.plan = options.plan,
+                        .link_rtt = FromSeconds(trip.rtt),
                         .probe_lead = FromSeconds(trip.probe_lead),
                         .shared_cores = options.shared_cores,
                         .congestion = topology.congestion,
@@ -105,8 +108,10 @@ FabricProfile Survey(const Topology& topology, const Routes& routes, const Surve
   }
   const double on_shared_cores =
       std::max(trip.rtt + Seconds(kSoftwareRtt), kLeastPacketsPerBdp * slowest_frame);
+  const double on_hardware = std::max(
+      trip.rtt, kLeastPacketsPerBdpOfHardware * SecondsFor(frame_bytes, {std::ranges::max(rates)}));
   profile.base_rtt =
-      topology.base_rtt.value_or(FromSeconds(options.shared_cores ? on_shared_cores : trip.rtt));
+      topology.base_rtt.value_or(FromSeconds(options.shared_cores ? on_shared_cores : on_hardware));
   if (slowest_frame == 0) return profile;  // With no rate there is no queue.
 
   profile.trimming = topology.trimming && !options.kernel_sockets;

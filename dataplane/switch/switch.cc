@@ -53,6 +53,7 @@ control::Profile ToMessage(const FabricProfile& profile) {
   message.mutable_host_bits_per_second()->Add(profile.host_bits_per_second.begin(),
                                               profile.host_bits_per_second.end());
   message.set_base_rtt_ns(nanoseconds(profile.base_rtt));
+  message.set_link_rtt_ns(nanoseconds(profile.link_rtt));
   message.set_probe_lead_ns(nanoseconds(profile.probe_lead));
   message.set_longest_queueing_ns(nanoseconds(profile.longest_queueing));
   message.set_path_skew_ns(nanoseconds(profile.path_skew));

@@ -37,6 +37,7 @@ TransportConfig TransportConfig::For(const FabricProfile& fabric, EndpointAddres
   if (fabric.longest_queueing > Duration()) {
     // A window is kept near the BDP only by frequent news.
     config.nscc = config.NsccTowards(address.ip);
+    if (fabric.base_rtt > fabric.link_rtt) config.nscc.unloaded_rtt = fabric.link_rtt;
     const auto eighth = static_cast<size_t>(config.nscc.bdp() / 8);
     const size_t least = kPacketsPerAck * config.nscc.packet_bytes;
     config.ack_trigger_bytes = fabric.shared_cores ? std::max(least, eighth) : least;

@@ -15,7 +15,10 @@ struct NsccConfig {
   bool trimming = false;
   size_t packet_bytes = NominalRequestBytes(kMaxPayloadBytes);
   bool shared_cores = true;
+  // The RTT with empty queues, where base_rtt, and with it the queues, are padded beyond that.
+  std::optional<Duration> unloaded_rtt;
 
+  bool padded() const { return unloaded_rtt.has_value(); }
   double bdp() const { return link_rate.BytesIn(base_rtt); }
   double max_window() const { return 1.5 * bdp(); }
 };

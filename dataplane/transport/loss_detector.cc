@@ -21,6 +21,7 @@ LossDetector::LossDetector(const TransportConfig& config, bool one_path, SendWin
 void LossDetector::OnSend(Time now) {
   if (!window_.has_in_flight()) answered_at_ = now;
   sent_at_ = now;
+  timed_out_ = false;
 }
 
 void LossDetector::OnProbe(Time now) {
@@ -77,6 +78,12 @@ void LossDetector::OnReport(Time now, const Report& report) {
   }
 }
 
+void LossDetector::OnNothingArrived(Time now) {
+  for (MessageId id = window_.first_unacked(); id < window_.first_unsent(); ++id) {
+    NoteMissing(now, id, UINT64_MAX, probed_at_ - Queueing());
+  }
+}
+
 void LossDetector::NoteMissing(Time now, MessageId id, uint64_t newest_order, Time sent_by) {
   SendWindow::Entry& entry = window_[id];
   if (entry.state != State::kInFlight || entry.last_order >= newest_order ||
@@ -92,6 +99,7 @@ void LossDetector::OnTime(Time now) {
   if (timed_out) {
     answered_at_ = now;
     ++timeouts_;
+    timed_out_ = true;
   }
   missing_deadline_ = kNever;
   for (MessageId id = window_.first_unacked(); id < window_.first_unsent(); ++id) {

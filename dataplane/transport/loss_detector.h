@@ -32,11 +32,15 @@ class LossDetector {
   // Call before the window records it. `original` says that it was the first copy that arrived.
   void OnArrival(Time now, SendWindow::Entry& entry, bool original);
   void OnReport(Time now, const Report& report);
+  // The answer to a probe says that the target has no packet at all.
+  void OnNothingArrived(Time now);
   void OnLossReported(Time now) { lossy_until_ = now + timers_.loss_memory; }
   void OnStall(Time now) { answered_at_ = progress_at_ = now; }
   // Marks as lost whatever has run out of time.
   void OnTime(Time now);
 
+  // A timeout's resend must not wait for the window, which the packets behind it may fill.
+  bool timed_out() const { return timed_out_; }
   Time last_sent() const { return sent_at_; }
   Duration smoothed_rtt() const { return smoothed_rtt_.value_or(Duration()); }
   Time ProbeDeadline() const;
@@ -66,6 +70,7 @@ class LossDetector {
   Time progress_at_;  // Only this puts off a probe: ACKs that say nothing new could do so for ever.
   int unanswered_probes_ = 0;
   int timeouts_ = 0;
+  bool timed_out_ = false;
 };
 
 }  // namespace weft

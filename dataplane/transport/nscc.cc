@@ -9,6 +9,9 @@ namespace {
 constexpr double kReferenceBdp = 150'000, kReferenceTarget = 12e-6;
 constexpr double kGamma = 0.8, kMaxDecrease = 0.5;
 constexpr double kAverageWeight = 0.0125;
+// Flows converge on equal shares at this pace. With round trips of milliseconds, the published one
+// leaves them unequal for a second.
+constexpr double kEta = 0.15, kPaddedEta = 0.3;
 constexpr double kAdjustPackets = 8;
 constexpr double kQuickAdaptGate = 8, kQuickAdaptTargets = 4;
 
@@ -45,7 +48,7 @@ void Nscc::OnAck(Time now, const Feedback& feedback) {
 }
 
 void Nscc::OnTrim(Time now, int64_t bytes, bool cuts_window) {
-  Average(Seconds(config_.base_rtt));
+  Average(now, Seconds(config_.base_rtt));
   ignored_ += static_cast<double>(bytes);
   if (!cuts_window) return;
   trimmed_ = true;
@@ -73,7 +76,9 @@ void Nscc::ApplyPenalty(const Feedback& feedback, double bytes) {
 }
 
 void Nscc::OnBaseRtt(Time now, Duration rtt) {
-  rtt = std::max(rtt, config_.base_rtt / 2);
+  // The largest window covers the path, and then half a BDP of queues.
+  const Duration with_queues = config_.unloaded_rtt.value_or(Duration()) + config_.base_rtt / 2;
+  rtt = std::max({rtt, config_.base_rtt / 2, with_queues * 2 / 3});
   if (rtt > base_rtt_ && (now < base_rtt_expires_ || !config_.shared_cores)) return;
   base_rtt_ = std::min(rtt, config_.base_rtt);
   base_rtt_expires_ = now + kBaseRttLifetime;
@@ -83,13 +88,19 @@ void Nscc::OnBaseRtt(Time now, Duration rtt) {
 double Nscc::MeasureDelay(Time now, Duration rtt, bool marked) {
   if (config_.shared_cores) rtt = std::min(rtt, config_.base_rtt * kLongestSampleInRtts);
   OnBaseRtt(now, rtt);
-  const double delay = Seconds(std::max(rtt - base_rtt_, Duration()));
+  const Duration unloaded = std::min(base_rtt_, config_.unloaded_rtt.value_or(base_rtt_));
+  const double delay = Seconds(std::max(rtt - unloaded, Duration()));
   // One slow path that marks nothing must not cut the window of all of them.
-  Average(!marked && delay > target_ ? Seconds(base_rtt_) / 4 : delay);
+  Average(now, !marked && delay > target_ ? Seconds(base_rtt_) / 4 : delay);
   return delay;
 }
 
-void Nscc::Average(double delay) { average_delay_ += kAverageWeight * (delay - average_delay_); }
+void Nscc::Average(Time now, double delay) {
+  const double rtts = Seconds(now - std::exchange(averaged_at_, now)) / Seconds(config_.base_rtt);
+  // The fixed weight remembers 80 ACKs, which are many round trips of a small window.
+  const double weight = config_.padded() ? std::clamp(rtts, kAverageWeight, 1.0) : kAverageWeight;
+  average_delay_ += weight * (delay - average_delay_);
+}
 
 bool Nscc::QuickAdapt(Time now, bool marked, double delay) {
   bool handled = marked && ignored_ < to_ignore_;
@@ -141,7 +152,7 @@ void Nscc::Decrease(Time now) {
 void Nscc::Adjust(Time now) {
   const bool period_over = now - adjusted_at_ >= config_.base_rtt;
   if (!period_over && bytes_since_adjust_ <= kAdjustPackets * packet_) return;
-  const double eta = period_over ? 0.15 * scale_ * packet_ : 0;
+  const double eta = period_over ? (config_.padded() ? kPaddedEta : kEta) * scale_ * packet_ : 0;
   SetWindow(window_ + growth_ / window_ + eta);
   if (period_over) adjusted_at_ = now;
   growth_ = bytes_since_adjust_ = 0;

@@ -45,7 +45,7 @@ class Nscc {
  private:
   void ApplyPenalty(const Feedback& feedback, double bytes);
   double MeasureDelay(Time now, Duration rtt, bool marked);
-  void Average(double delay);
+  void Average(Time now, double delay);
   bool QuickAdapt(Time now, bool marked, double delay);
   void StartQuickAdaptPeriod(Time now);
   void Increase(double delay, double bytes);
@@ -72,6 +72,7 @@ class Nscc {
   double bytes_since_adjust_ = 0;
   double calm_bytes_ = 0;
   bool fast_increase_ = false;
+  Time averaged_at_;
   Time adjusted_at_;
   Time decreased_at_;
   Time stalled_until_;

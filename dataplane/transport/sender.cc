@@ -207,6 +207,7 @@ MaybeDrop Sender::OnNack(Time now, const PdsNack& nack) {
       break;
     case Reaction::kResend:
       loss_.OnLossReported(now);
+      if (state_ == State::kOpening) loss_.OnNothingArrived(now);
       break;
     case Reaction::kResendLater:
       held_until_ = now + config_.timers.resend_after_nack;

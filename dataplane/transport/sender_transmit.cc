@@ -14,7 +14,7 @@ bool Sender::PollTransmit(Time now, Outbound& out) {
 bool Sender::PollRequest(Time now, Outbound& out) {
   if (held_until_ && now < *held_until_) return false;
   held_until_.reset();
-  if (!context_.CanSend()) return false;
+  if (!context_.CanSend() && !loss_.timed_out()) return false;
   const bool opening = state_ == State::kOpening;
   const MaybeMessageId id = window_.NextToSend(mp_range_);
   if (!id || (opening && *id >= mp_range_ - 1)) return false;
@@ -91,14 +91,15 @@ PdsControl Sender::Probe(Time now) {
   if (state_ == State::kCloseSent) {
     return Control(ControlType::kCloseCommand, PsnOf(window_.first_unsent()), 0);
   }
-  // A Probe cannot name a PDC whose id we lack, and its answer holds no response.
-  if (state_ == State::kOpening || window_.first_unanswered() < window_.first_unacked()) {
-    return AskAbout(std::min(window_.first_unanswered(), window_.first_unsent() - 1));
-  }
-  probe_order_ = window_.NextOrder();
+  // The answer to a Probe holds no response.
+  if (window_.first_unanswered() < window_.first_unacked())
+    return AskAbout(window_.first_unanswered());
   // Those known to be lost may be waiting for the very room that the packets behind them hold.
   MessageId doubtful = window_.first_unacked();
   while (doubtful < window_.first_unsent() && !window_.InFlight(doubtful)) ++doubtful;
+  // And a Probe cannot name a PDC whose id we lack.
+  if (state_ == State::kOpening) return AskAbout(std::min(doubtful, window_.first_unsent() - 1));
+  probe_order_ = window_.NextOrder();
   PdsControl probe = Control(ControlType::kProbe, Psn(), PsnOf(doubtful).value());
   probe.probe_opaque = static_cast<uint16_t>(probe_order_);
   return probe;

@@ -97,6 +97,18 @@ TEST(Reference, PermutationsAreNearTheIdealWithTheDefaultSpraying) {
   EXPECT_LE(slow.trims, 1.5 * 367 + 50);
 }
 
+TEST(Reference, AnIncastThatOverflowsEvenTheTrimmedQueueEndsOnTime) {
+  EXPECT_LE(Simulate(Clos(16, 8, 8, kLink), Incast(120, kMiB / 2)).of_ideal, 1.07);
+}
+
+TEST(Reference, LinksThatHoldFewPacketsDoAsWell) {
+  for (const double bits_per_second : {1e9, 10e9, 25e9}) {
+    const Topology lab = Clos(8, 4, 4, {bits_per_second, microseconds(1)});
+    EXPECT_LE(Simulate(lab, Permutation(32, 4)).of_ideal, 1.10) << bits_per_second;
+    EXPECT_LE(Simulate(lab, Incast(16, kMiB)).of_ideal, 1.05) << bits_per_second;
+  }
+}
+
 TEST(Reference, OnePathPerFlowCollidesAndBlindSprayingSuffersFromASlowUplink) {
   Topology lab = Clos(8, 4, 4, kLink);
   EXPECT_GT(Simulate(lab, Permutation(32, 4, kMiB), 1, Mode::kRod).of_ideal, 1.8);

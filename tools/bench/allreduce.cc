@@ -2,12 +2,14 @@
 
 #include <absl/strings/str_cat.h>
 
-#include <fstream>
 #include <iostream>
 
 #include "dataplane/base/status.h"
+#include "proto/sizes.h"
+#include "tools/bench/link_watch.h"
 #include "tools/bench/peers.h"
 #include "tools/bench/report.h"
+#include "tools/bench/setup.h"
 
 namespace weft::bench {
 namespace {
@@ -18,20 +20,6 @@ absl::Status CheckMemory(const AllReduceOptions& options) {
   return CheckFitsMemory(2.0 * options.lab.ranks * static_cast<double>(options.sizes.back()),
                          absl::StrCat("two buffers of ", options.sizes.back(), " bytes on each of ",
                                       options.lab.ranks, " ranks"));
-}
-
-absl::StatusOr<Team> StartWeft(const Lab& lab, int ranks, const fs::path& directory) {
-  return Team::Start(
-      "weft", ranks, directory,
-      [&](const std::string& socket) -> absl::StatusOr<std::vector<Process>> {
-        WEFT_ASSIGN_OR_RETURN(const fs::path program, FindProgram("weft-bench-rank"));
-        std::vector<Process> processes;
-        for (int rank = 0; rank < ranks; ++rank) {
-          WEFT_ASSIGN_OR_RETURN(Process process, lab.StartRank({program, socket}, rank));
-          processes.push_back(std::move(process));
-        }
-        return processes;
-      });
 }
 
 std::vector<Trial> TrialsOf(const AllReduceOptions& options) {
@@ -58,11 +46,14 @@ absl::StatusOr<Measurement> Measure(const AllReduceOptions& options, Team& team,
 
 // Weft and the peers take turns at each size, so that a noisy spell falls on all of them.
 absl::StatusOr<Row> MeasureRow(const AllReduceOptions& options, Team& weft,
-                               std::vector<Team>& peers, const Trial& trial) {
+                               std::vector<Team>& peers, LinkWatch& links, const Trial& trial) {
   Row row{trial};
   Trial in_place = trial;
   in_place.in_place = true;
+  links.Start();
   WEFT_ASSIGN_OR_RETURN(row.out_of_place, Measure(options, weft, trial));
+  row.note = links.WhyNotFull(row.out_of_place.p50 * 1e-6 * static_cast<double>(trial.calls()),
+                              trial.bytes() / kMaxPayloadBytes);
   WEFT_ASSIGN_OR_RETURN(row.in_place, Measure(options, weft, in_place));
   if (!PeersCanRun(trial)) return row;
   for (Team& peer : peers) {
@@ -84,19 +75,13 @@ absl::Status Judge(const Report& report) {
   return absl::OkStatus();
 }
 
-absl::Status WriteJsonFile(const Report& report) {
-  std::ofstream file(report.options.json_file);
-  PrintJson(report, file);
-  return file ? absl::OkStatus() : SystemError("cannot write " + report.options.json_file);
-}
-
-absl::Status Sweep(Team& weft, std::vector<Team>& peers, Report& report) {
+absl::Status Sweep(Team& weft, std::vector<Team>& peers, LinkWatch links, Report& report) {
   const AllReduceOptions& options = report.options;
   const std::vector<Trial> trials = TrialsOf(options);
   const bool endless = options.cycles == 0;
   for (uint32_t cycle = 0; endless || cycle < options.cycles; ++cycle) {
     for (const Trial& trial : trials) {
-      WEFT_ASSIGN_OR_RETURN(Row row, MeasureRow(options, weft, peers, trial));
+      WEFT_ASSIGN_OR_RETURN(Row row, MeasureRow(options, weft, peers, links, trial));
       if (!options.json) PrintRow(report, row, std::cout);
       report.rows.push_back(std::move(row));
     }
@@ -110,12 +95,10 @@ absl::Status Sweep(Team& weft, std::vector<Team>& peers, Report& report) {
 
 absl::Status RunAllReduce(const AllReduceOptions& options, const fs::path& directory) {
   WEFT_RETURN_IF_ERROR(CheckMemory(options));
-  // Appending leaves an earlier result whole until there is a new one.
-  if (!options.json_file.empty() && !std::ofstream(options.json_file, std::ios::app)) {
-    return absl::InvalidArgumentError(SystemError("cannot write " + options.json_file).message());
-  }
+  WEFT_RETURN_IF_ERROR(CheckWritable(options.json_file));
   WEFT_ASSIGN_OR_RETURN(const std::unique_ptr<Lab> lab, Lab::Start(options.lab, directory));
-  WEFT_ASSIGN_OR_RETURN(Team weft, StartWeft(*lab, options.lab.ranks, directory));
+  WEFT_ASSIGN_OR_RETURN(Team weft,
+                        StartWeft(*lab, "weft-bench-rank", options.lab.ranks, directory));
   Report report{.options = options, .algorithm = weft.algorithm(), .topology = lab->topology()};
   std::vector<Team> peers;
   if (options.peers) {
@@ -124,9 +107,9 @@ absl::Status RunAllReduce(const AllReduceOptions& options, const fs::path& direc
   for (const Team& peer : peers) report.peer_algorithms[peer.name()] = peer.algorithm();
 
   if (!options.json) PrintHeader(report, std::cout);
-  WEFT_RETURN_IF_ERROR(Sweep(weft, peers, report));
+  WEFT_RETURN_IF_ERROR(Sweep(weft, peers, LinkWatch(*lab), report));
   (options.json ? PrintJson : PrintFooter)(report, std::cout);
-  if (!options.json_file.empty()) WEFT_RETURN_IF_ERROR(WriteJsonFile(report));
+  WEFT_RETURN_IF_ERROR(WriteFile(options.json_file, std::bind_front(PrintJson, std::cref(report))));
   return Judge(report);
 }
 

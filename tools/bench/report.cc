@@ -5,23 +5,15 @@
 namespace weft::bench {
 namespace {
 
-template <typename Field>
-double MedianOf(const std::vector<const Row*>& rows, Field field) {
-  std::vector<double> values;
-  values.reserve(rows.size());
-  for (const Row* row : rows) values.push_back(field(*row));
-  return Percentile(values, 50);
-}
-
 Summary SummaryOf(const std::vector<const Row*>& rows) {
   const auto median = [&](double Measurement::*field) {
-    return MedianOf(rows, [&](const Row& row) { return row.out_of_place.*field; });
+    return Median(rows, [&](const Row* row) { return row->out_of_place.*field; });
   };
   Summary summary{rows[0]->trial, median(&Measurement::p50), median(&Measurement::p99),
                   median(&Measurement::sent), median(&Measurement::received)};
   for (const auto& peer : rows[0]->peers) {
     summary.peer_p50[peer.first] =
-        MedianOf(rows, [&](const Row& row) { return row.peers.at(peer.first).p50; });
+        Median(rows, [&](const Row* row) { return row->peers.at(peer.first).p50; });
   }
   return summary;
 }

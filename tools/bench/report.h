@@ -13,6 +13,7 @@ struct Row {
   Measurement out_of_place;
   Measurement in_place;
   std::map<std::string, Measurement> peers;  // Out of place.
+  std::optional<std::string> note;
 };
 
 // The medians over all cycles of one size, type and operator, out of place.

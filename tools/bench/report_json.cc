@@ -47,6 +47,7 @@ Json ToJson(const Report& report, const Row& row) {
   Json json = Describe(report, {row.trial, main.p50, main.p99, main.sent, main.received});
   json["wrong"] = Wrong(row.trial, main.wrong + row.in_place.wrong);
   json["retransmissions"] = main.retransmissions;
+  json["notes"] = row.note ? Json::array({*row.note}) : Json::array();
   json["out_of_place"] = ToJson(report, row.trial, main);
   json["in_place"] = ToJson(report, row.trial, row.in_place);
   for (const auto& [name, peer] : row.peers) json["peers"][name] = ToJson(report, row.trial, peer);

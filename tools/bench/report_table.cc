@@ -4,7 +4,7 @@
 
 #include "build_config.h"
 #include "tools/bench/report.h"
-#include "tools/lab/description.h"
+#include "tools/bench/setup.h"
 
 namespace weft::bench {
 namespace {
@@ -31,12 +31,6 @@ std::string Half(const Report& report, const Trial& trial, const Measurement& ha
       text += Fitted(value, 7);
   }
   return text;
-}
-
-std::string DescribeFabric(const Report& report) {
-  if (report.topology == nullptr) return "the fabric of WEFT_CONTROLLER";
-  return StrFormat("a lab on this machine: %s, CRC-32C",
-                   DescribeLab(*report.topology, report.options.lab.link));
 }
 
 void PrintSummaries(const Report& report, std::ostream& out) {
@@ -67,7 +61,7 @@ void PrintSummaries(const Report& report, std::ostream& out) {
 void PrintHeader(const Report& report, std::ostream& out) {
   const AllReduceOptions& options = report.options;
   out << StrFormat("# weft %s: all-reduce on %d ranks, %s\n", WEFT_VERSION, options.lab.ranks,
-                   DescribeFabric(report))
+                   DescribeFabric(report.topology, options.lab.link))
       << StrFormat("# algorithm: %s; iters: %d, warmup iters: %d, agg iters: %d, validation: %d\n",
                    report.algorithm, options.iterations, options.warmups,
                    options.calls_per_iteration, options.checks);
@@ -94,6 +88,7 @@ void PrintRow(const Report& report, const Row& row, std::ostream& out) {
   out << StrFormat("%12d  %12d  %8s  %6s  %6d", trial.bytes(), trial.count, NcclName(trial.type),
                    InfoOf(trial.op)->name, -1)
       << Half(report, trial, row.out_of_place) << Half(report, trial, row.in_place) << std::endl;
+  if (row.note) out << "#   " << *row.note << std::endl;
 }
 
 void PrintFooter(const Report& report, std::ostream& out) {

@@ -1,21 +1,11 @@
 #include "tools/bench/setup.h"
 
-#include <unistd.h>
-
 #include <fstream>
 
 #include "control/fabric/user_input.h"
 #include "tools/lab/description.h"
 
 namespace weft::bench {
-
-absl::Status CheckMemory(double bytes, const std::string& buffers) {
-  const double machine =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  if (bytes < 0.9 * machine) return absl::OkStatus();
-  return BadInput(buffers, " need ", bytes / 0x1p30, " GiB, and this machine has ",
-                  machine / 0x1p30, "; ask for less");
-}
 
 absl::Status CheckWritable(const std::string& path) {
   // Appending leaves an earlier result whole until there is a new one.

@@ -8,9 +8,6 @@
 
 namespace weft::bench {
 
-// Refusing is kinder than the out-of-memory killer. `buffers` is the subject of "need".
-absl::Status CheckMemory(double bytes, const std::string& buffers);
-
 // These two do nothing if `path` is empty.
 absl::Status CheckWritable(const std::string& path);
 absl::Status WriteFile(const std::string& path, const std::function<void(std::ostream&)>& print);

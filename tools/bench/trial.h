@@ -26,6 +26,7 @@ struct Trial {
   uint32_t checks = 0;
 
   size_t bytes() const { return count * InfoOf(type)->bytes; }
+  uint64_t calls() const { return uint64_t{iterations} * calls_per_iteration + warmups + checks; }
 };
 
 struct WireCounts {

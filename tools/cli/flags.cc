@@ -25,7 +25,7 @@ void TakeLabFile(const CLI::App& app, const std::string& text, LabOptions& lab) 
   absl::StatusOr<Topology> file = ReadLab(text);
   if (!file.ok()) throw CLI::ValidationError(std::string(file.status().message()));
   lab.ranks = std::min<int>(static_cast<int>(file->hosts), kMaxFanIn);
-  lab.mtu = file->mtu.value_or(kMostMtu);
+  lab.mtu = file->mtu.value_or(kLargestMtu);
   lab.file = *std::move(file);
 }
 
@@ -47,7 +47,7 @@ CLI::Option* Noting(bool& given, CLI::Option* flag) {
 }  // namespace
 
 CLI::Option* AddMtu(CLI::App& app, size_t& mtu) {
-  return AddNumber(app, "--mtu", mtu, kLeastMtu, kMostMtu, "The largest IP packet");
+  return AddNumber(app, "--mtu", mtu, kSmallestMtu, kLargestMtu, "The largest IP packet");
 }
 
 std::optional<std::string> ControllerFromEnvironment() {

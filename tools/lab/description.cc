@@ -59,8 +59,8 @@ std::string Text(const std::pair<Value, Value>& range, Printer print) {
 std::string DescribeLab(const Topology& lab, std::optional<LinkKind> link) {
   std::string text = StrCat(ShapeOf(lab), " of ", lab.hosts, lab.hosts == 1 ? " host" : " hosts");
   if (SwitchesOf(lab) > 1) absl::StrAppend(&text, " and ", SwitchesOf(lab), " switches");
-  absl::StrAppend(&text, ", link ", NameOf(link), ", MTU ", lab.mtu.value_or(kMostMtu), ", rate ",
-                  Text(RangeOf(lab, RateOf), RateText));
+  absl::StrAppend(&text, ", link ", NameOf(link), ", MTU ", lab.mtu.value_or(kLargestMtu),
+                  ", rate ", Text(RangeOf(lab, RateOf), RateText));
   if (const auto delays = RangeOf(lab, &LinkModel::delay); delays.second.count() > 0) {
     absl::StrAppend(&text, ", delay ", Text(delays, Describe));
   }
@@ -80,7 +80,7 @@ nlohmann::ordered_json LabAsJson(const Topology& lab, std::optional<LinkKind> li
           {"hosts", lab.hosts},
           {"switches", SwitchesOf(lab)},
           {"link", NameOf(link)},
-          {"mtu", lab.mtu.value_or(kMostMtu)},
+          {"mtu", lab.mtu.value_or(kLargestMtu)},
           {"rate_gbps", std::isinf(rate) ? Json() : Json(rate / 1e9)},
           {"delay_us", static_cast<double>(RangeOf(lab, &LinkModel::delay).second.count()) / 1e3},
           {"loss", RangeOf(lab, &LinkModel::loss).second},

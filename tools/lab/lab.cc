@@ -9,6 +9,7 @@
 #include "control/fabric/lab_file.h"
 #include "dataplane/base/cpus.h"
 #include "dataplane/base/status.h"
+#include "dataplane/endpoint/settings.h"
 #include "tools/lab/host_networks.h"
 #include "tools/lab/lab_directory.h"
 
@@ -40,7 +41,7 @@ absl::StatusOr<std::unique_ptr<Lab>> Lab::Start(const LabOptions& options,
     lab->group_ = directory.filename();  // Other jobs share the fabric.
     WEFT_ASSIGN_OR_RETURN(lab->veth_.hosts, BorrowHostNetworks(DirectoryOf(lab->controller_)));
   } else {
-    lab->group_ = "world";
+    lab->group_ = kDefaultGroup;
     WEFT_ASSIGN_OR_RETURN(Topology topology, ResolveTopology(options));
     WEFT_RETURN_IF_ERROR(lab->StartDaemons(topology, directory));
     lab->topology_ = std::move(topology);
@@ -51,7 +52,7 @@ absl::StatusOr<std::unique_ptr<Lab>> Lab::Start(const LabOptions& options,
 
 absl::Status Lab::StartDaemons(const Topology& topology, const std::filesystem::path& directory) {
   WEFT_RETURN_IF_ERROR(WriteFile(directory / kTopologyFile, ToYaml(topology)));
-  const size_t mtu = topology.mtu.value_or(kMostMtu);
+  const size_t mtu = topology.mtu.value_or(kLargestMtu);
   controller_ = ControllerIn(directory);
   Command controller{.argv = {"--socket=" + (directory / kControllerSocket).string()}};
   if (options_.start_psn)

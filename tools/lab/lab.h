@@ -23,6 +23,8 @@ class Lab {
   // Lets no group wait for this rank to join.
   void ReportExit(int rank, const Process::Exit& exit);
 
+  OperatorLink& operator_link() { return *operator_link_; }
+
   // These three are null if the lab has joined a running fabric.
   const Topology* topology() const { return topology_ ? &*topology_ : nullptr; }
   const Process* own_controller() const { return daemons_.empty() ? nullptr : &daemons_.front(); }

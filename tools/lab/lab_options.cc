@@ -25,7 +25,7 @@ absl::StatusOr<Topology> ResolveTopology(const LabOptions& options) {
     link.model.delay = options.delay.value_or(link.model.delay);
     if (options.loss_given || options.loss != 0) link.model.loss = options.loss;
   }
-  if (options.mtu_given || options.mtu != kMostMtu) lab.mtu = options.mtu;
+  if (options.mtu_given || options.mtu != kLargestMtu) lab.mtu = options.mtu;
   lab.paths = options.paths.value_or(lab.paths);
   lab.congestion = options.congestion.value_or(lab.congestion);
   return lab;

@@ -24,7 +24,7 @@ struct LabOptions {
 
   std::optional<Topology> file;
   // These override the file, on every link. `mtu` and `loss` do if they are given or changed.
-  size_t mtu = kMostMtu;
+  size_t mtu = kLargestMtu;
   double loss = 0;
   bool mtu_given = false;
   bool loss_given = false;

@@ -37,7 +37,7 @@ std::optional<Duration> IdealTime(const Forwarder& fabric, const Traffic& traffi
   }
   // The round trip already counts one frame.
   seconds = std::max(0.0, seconds - static_cast<double>(8 * (payload_bytes + overhead)) / fastest);
-  return fabric.profile().base_rtt + FromSeconds(seconds);
+  return fabric.profile().link_rtt + FromSeconds(seconds);
 }
 
 }  // namespace weft::sim

@@ -222,7 +222,7 @@ TEST_F(Messages, ALongSendWaitsAtItsSenderUntilTheTargetIsReadyToRestart) {
   Post(a, {.verb = WEFT_SEND}, data);
   network.RunFor(seconds(5));
   EXPECT_TRUE(a.completions.empty());
-  EXPECT_LT(Sent<SesRequest>().size(), 600) << "no more than a window went out";
+  EXPECT_LT(Sent<SesRequest>().size(), 1100) << "no more than a window went out";
   EXPECT_TRUE(Sent<SesRequest>().back().end_of_message);
   sent.clear();
 

@@ -95,6 +95,40 @@ TEST_F(NsccTest, QuickAdaptTakesWhatWasDeliveredUnlessWeOurselvesStalled) {
   }
 }
 
+TEST_F(NsccTest, ATrimCostsItsPacketUnlessCreditGuardsTheLastHop) {
+  Start(true, 100'000);
+  nscc->OnTrim(now, 4096, false);
+  EXPECT_NEAR(nscc->window(), 100'000, 1);
+  nscc->OnTrim(now, 4096, true);
+  EXPECT_NEAR(nscc->window(), 100'000 - 4096, 1);
+}
+
+TEST_F(NsccTest, ATrimInAPeriodThatDeliveredLittleSetsTheWindowToThat) {
+  Start(true, 200'000);
+  Ack(12'288, microseconds(3), true);
+  now += microseconds(22);
+  nscc->Charge(150'000);
+  nscc->OnTrim(now, 4096, true);
+  EXPECT_NEAR(nscc->window(), 12'288, 1);
+  nscc->OnTrim(now, 4096, true);
+  EXPECT_NEAR(nscc->window(), 12'288, 1) << "that packet left before the cut";
+}
+
+TEST_F(NsccTest, AProbeUncoversAQueueThatStoodFromTheStart) {
+  for (const bool probed : {false, true}) {
+    Start(true, 100'000);
+    if (probed) nscc->OnBaseRtt(now, kRtt - microseconds(3));
+    Ack(36'864, microseconds(3), false);
+    EXPECT_NEAR(nscc->window(), probed ? 101'510 : 103'019, 1);
+  }
+}
+
+TEST_F(NsccTest, APaddedRoundTripHidesNoQueue) {
+  nscc.emplace(NsccConfig{Rate::Gbps(100), kRtt, true, 4096, true, microseconds(1)});
+  Ack(0, microseconds(1), true);  // 12 us of it in queues, for a target of 9.
+  EXPECT_NEAR(nscc->window(), 0.8 * 225'000 + 1228.8, 1);
+}
+
 TEST_F(NsccTest, TheReceiversPenaltyShrinksTheWindowUntilItIsRestored) {
   Start(true, 100'000);
   nscc->Charge(140'000);

@@ -5,6 +5,8 @@
 
 #include <iostream>
 
+#include "proto/sizes.h"
+#include "tools/bench/link_watch.h"
 #include "tools/bench/peers.h"
 #include "tools/bench/setup.h"
 #include "tools/bench/transport/report.h"
@@ -34,16 +36,27 @@ absl::Status RunTimed(Team& team, const std::optional<Trial>& trial, Figures& fi
   return absl::OkStatus();
 }
 
-absl::Status RunRound(Team& team, const Case& planned, Figures& figures) {
+// `links` is null for a peer, which does not use the lab.
+absl::Status RunRound(Team& team, const Case& planned, Figures& figures, LinkWatch* links) {
   WEFT_RETURN_IF_ERROR(RunUntimed(team, planned.check, figures));
+  const bool watched = links != nullptr && planned.stream;
+  if (watched) links->Start();
   WEFT_RETURN_IF_ERROR(RunTimed(team, planned.stream, figures));
+  if (watched) {
+    const Trial& stream = *planned.stream;
+    const size_t packets = std::min<uint64_t>(stream.slots, stream.most_messages) *
+                           (1 + (stream.bytes - 1) / kMaxPayloadBytes);
+    Bandwidth& round = figures.bandwidths.back();
+    round.note = links->WhyNotFull(round.stream_seconds, packets);
+  }
   WEFT_RETURN_IF_ERROR(RunUntimed(team, planned.ping_pong_warm_up, figures));
   return RunTimed(team, planned.ping_pong, figures);
 }
 
-void NoteCoarseShares(Row& row) {
+void AddNotes(Row& row) {
   constexpr double kEnoughMessages = 10;
   const std::optional<Bandwidth> bandwidth = row.weft.MedianBandwidth();
+  if (bandwidth && bandwidth->note) row.notes.push_back(*bandwidth->note);
   if (!bandwidth || bandwidth->flow_gbps.size() == 1 ||
       bandwidth->fewest_messages >= kEnoughMessages)
     return;
@@ -54,14 +67,15 @@ void NoteCoarseShares(Row& row) {
 }
 
 // Weft and the peers take turns in each round, so that a noisy spell falls on all of them.
-absl::StatusOr<Row> MeasureRow(Team& weft, std::vector<Team>& peers, const Case& planned,
-                               uint32_t rounds) {
+absl::StatusOr<Row> MeasureRow(Team& weft, std::vector<Team>& peers, LinkWatch& links,
+                               const Case& planned, uint32_t rounds) {
   Row row{planned.check};
   for (uint32_t round = 0; round < rounds; ++round) {
-    WEFT_RETURN_IF_ERROR(RunRound(weft, planned, row.weft));
-    for (Team& peer : peers) WEFT_RETURN_IF_ERROR(RunRound(peer, planned, row.peers[peer.name()]));
+    WEFT_RETURN_IF_ERROR(RunRound(weft, planned, row.weft, &links));
+    for (Team& peer : peers)
+      WEFT_RETURN_IF_ERROR(RunRound(peer, planned, row.peers[peer.name()], nullptr));
   }
-  NoteCoarseShares(row);
+  AddNotes(row);
   return row;
 }
 
@@ -80,7 +94,8 @@ absl::Status Judge(const Report& report) {
   return absl::OkStatus();
 }
 
-absl::Status Sweep(Team& weft, const std::filesystem::path& directory, Report& report) {
+absl::Status Sweep(Team& weft, LinkWatch links, const std::filesystem::path& directory,
+                   Report& report) {
   const Options& options = report.options;
   WEFT_ASSIGN_OR_RETURN(const std::vector<RankResult> idle, RunOn(weft, {}));
   report.packet_bytes = idle[0].totals.packet_bytes;
@@ -94,7 +109,7 @@ absl::Status Sweep(Team& weft, const std::filesystem::path& directory, Report& r
 
   if (!options.json) PrintHeader(report, std::cout);
   for (const Case& planned : cases) {
-    WEFT_ASSIGN_OR_RETURN(Row row, MeasureRow(weft, peers, planned, options.rounds));
+    WEFT_ASSIGN_OR_RETURN(Row row, MeasureRow(weft, peers, links, planned, options.rounds));
     if (!options.json) PrintRow(row, std::cout);
     report.rows.push_back(std::move(row));
   }
@@ -109,7 +124,7 @@ absl::Status Run(const Options& options, const std::filesystem::path& directory)
   WEFT_ASSIGN_OR_RETURN(Team weft,
                         StartWeft(*lab, "weft-bench-transport", options.lab.ranks, directory));
   Report report{options, lab->topology()};
-  WEFT_RETURN_IF_ERROR(Sweep(weft, directory, report));
+  WEFT_RETURN_IF_ERROR(Sweep(weft, LinkWatch(*lab), directory, report));
   if (options.json) PrintJson(report, std::cout);
   WEFT_RETURN_IF_ERROR(
       WriteFile(options.json_file, [&](std::ostream& out) { PrintJson(report, out); }));

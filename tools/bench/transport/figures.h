@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "tools/bench/transport/phases.h"
@@ -17,6 +18,7 @@ struct Bandwidth {
   double fewest_messages = 0;  // Of any flow, in the window.
   double window_seconds = 0;
   double stream_seconds = 0;  // Until the last delivery, which may be after the window.
+  std::optional<std::string> note;
 };
 
 // In microseconds, over the samples of all flows.

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "control/fabric/user_input.h"
+#include "dataplane/base/os.h"
 #include "dataplane/base/status.h"
-#include "tools/bench/setup.h"
 
 namespace weft::bench::transport {
 namespace {
@@ -115,7 +115,7 @@ Case CaseOf(Trial common, const Wishes& wishes) {
 
 absl::Status CheckBuffers(const Trial& trial) {
   const size_t bytes = 2 * trial.Flows().size() * trial.slots * trial.slot_bytes();
-  return CheckMemory(
+  return CheckFitsMemory(
       static_cast<double>(bytes),
       absl::StrCat(trial.slots, " buffers of ", trial.bytes, " bytes at both ends of each flow"));
 }
