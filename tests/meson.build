@@ -25,6 +25,7 @@ unit_tests = executable(
     'control/fabric_test.cc',
     'control/lab_file_test.cc',
     'dataplane/collective/fold_test.cc',
+    'dataplane/endpoint/core_choice_test.cc',
     'dataplane/endpoint/hostile_test.cc',
     'dataplane/endpoint/messages_test.cc',
     'dataplane/endpoint/settings_test.cc',

@@ -73,6 +73,22 @@ def test_the_switch_core_benchmark_verifies_its_results(fan_in, mtu):
     assert row["wrong"] == 0 and row["gbps_per_core"] > 0
 
 
+@pytest.mark.parametrize("ports, size", [(2, 60), (32, 9014)])
+def test_the_forwarding_benchmark_verifies_its_frames(ports, size):
+    (row,) = bench_json("forward", "--ports", ports, "-s", size, "-D", 0.05)["results"]
+    assert row["wrong"] == 0 and row["mpps"] > 0
+
+
+@pytest.mark.parametrize("command", ["allreduce -b 1M -e 1M -n 3", "transport --test bw -D 0.1"])
+def test_a_rate_that_no_cpu_reaches_is_pointed_out(command):
+    def notes(*flags):
+        return " ".join(bench_json(*command.split(), *flags)["results"][0]["notes"])
+
+    assert "the CPU, not the configured rate, is the limit" in notes("--rate", "100T")
+    assert "CPU or the links' delay and faults" in notes("--rate", "100T", "--loss", "1%")
+    assert notes() == ""
+
+
 @pytest.mark.parametrize(
     "arguments, cause",
     [

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from harness import (BUILD, DEADLINE, FABRIC, LINKS, PIPES, RANK_LOST, SOURCE, TEST_RANK, WEFT,
-                     pid_of, run, wait_for, weft)
+                     ask, pid_of, run, wait_for, weft)
 
 ENDPOINT = BUILD / "tests" / "test-endpoint"
 
@@ -79,6 +79,16 @@ def test_a_dead_switch_fails_what_waits(link, scratch):
         os.kill(pid_of(scratch, "weft-switch"), signal.SIGKILL)
         errors = job.stdout.readlines()
     assert len(errors) == 2 and all(line.startswith(f"{FABRIC} the switch at") for line in errors)
+
+
+def test_a_flood_of_datagrams_and_a_collective_share_a_port(start_fabric):
+    fabric = start_fabric("--ranks", "3", "--rate", "100M")
+    flood = [WEFT, *"bench transport --mode uud --pattern incast --ranks 3 --test bw -D 2".split()]
+    with subprocess.Popen([*flood, "--json"], env=fabric.environment, **PIPES) as bench:
+        wait_for(lambda: "queue_full" in fabric.status()["switches"][0]["usage"]["drops"])
+        assert ask(fabric.group(3), "allreduce 300001") == {"ok"}
+        (row,) = json.load(bench.stdout)["results"]
+    assert row["wrong"] == 0 and all(flow["goodput_gbps"] > 0 for flow in row["flows"])
 
 
 def test_an_unknown_host_is_named():

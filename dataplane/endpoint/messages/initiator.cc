@@ -111,8 +111,8 @@ void Initiator::Pump(Destination& destination) {
   if (destination.fatal_nack) {
     return Fail(peer, completions_.MakeFailure(
                           WEFT_ERR_RANK_LOST,
-                          absl::StrCat(peer.ToString(), " ended the connection with NACK 0x",
-                                       absl::Hex(static_cast<int>(*destination.fatal_nack)))));
+                          absl::StrCat(peer.ToString(), " has closed or restarted (NACK 0x",
+                                       absl::Hex(static_cast<int>(*destination.fatal_nack)), ")")));
   }
   for (const Mode mode : {Mode::kRud, Mode::kRod, Mode::kRudi, Mode::kUud}) {
     if (PumpLane(destination, mode)) continue;
