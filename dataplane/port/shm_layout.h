@@ -41,6 +41,9 @@ struct Direction {
   alignas(kCacheLineBytes) std::atomic<uint32_t> returned_count;
   alignas(kCacheLineBytes) std::array<std::atomic<uint32_t>, kBuffers> returned;
   alignas(kCacheLineBytes) std::atomic<uint32_t> receiver_sleeps;
+  // The receiver's copies of short frames, by buffer, since slots are written again in turn. They
+  // are here to stay out of core dumps.
+  alignas(kCacheLineBytes) std::array<decltype(Slot::frame), kBuffers> kept;
   alignas(kCacheLineBytes) std::array<std::array<uint8_t, kBufferBytes>, kBuffers> buffers;
 };
 

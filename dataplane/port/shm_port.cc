@@ -140,7 +140,7 @@ size_t ShmPort::Receive(std::span<Packet> packets) {
       continue;
     }
     uint8_t* frame = start + kFrameHeadroom;
-    if (descriptor->bytes <= slot.frame.size()) frame = (short_frames_[buffer] = slot.frame).data();
+    if (descriptor->bytes <= slot.frame.size()) frame = (in_.kept[buffer] = slot.frame).data();
     Packet& packet = packets[count++] = Packet({frame, descriptor->bytes}, *this, start);
     if (descriptor->detached_bytes > 0) {
       packet.Detach({far_pool_->data() + descriptor->detached_buffer * kBufferBytes,

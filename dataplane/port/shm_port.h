@@ -73,8 +73,6 @@ class ShmPort final : public Port, public BufferOwner {
   uint32_t reclaimed_ = 0;
   std::vector<uint16_t> free_;  // The one freed last goes first, while it is cached.
   std::bitset<shm::kBuffers> in_flight_;
-  // Short frames that were received, by buffer, since their slots are written again in turn.
-  std::array<std::array<uint8_t, shm::Slot::kFrameBytes>, shm::kBuffers> short_frames_;
 };
 
 }  // namespace weft
