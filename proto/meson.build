@@ -11,10 +11,11 @@ wire = declare_dependency(
 
 protoc = [find_program('protoc'), '--proto_path=' + meson.project_source_root()]
 schema = meson.current_source_dir() / 'control.proto'
+schemas = [schema, meson.current_source_dir() / 'management.proto']
 messages_code = custom_target(
-  output: ['control.pb.cc', 'control.pb.h'],
-  depend_files: schema,
-  command: [protoc, '--cpp_out=' + meson.project_build_root(), schema],
+  output: ['control.pb.cc', 'control.pb.h', 'management.pb.cc', 'management.pb.h'],
+  depend_files: schemas,
+  command: [protoc, '--cpp_out=' + meson.project_build_root(), schemas],
 )
 rpc_code = custom_target(
   output: ['control.grpc.pb.cc', 'control.grpc.pb.h'],
@@ -26,7 +27,7 @@ rpc_code = custom_target(
 )
 messages = declare_dependency(
   link_with: static_library('messages', messages_code, dependencies: protobuf, kwargs: control_layer),
-  sources: messages_code[1],
+  sources: [messages_code[1], messages_code[3]],
   dependencies: [protobuf, wire],
 )
 rpc = declare_dependency(
