@@ -10,4 +10,5 @@ worker = declare_dependency(
 )
 
 switch_sources = files('commands.cc', 'main.cc', 'shm_server.cc', 'switch.cc')
+switch_sources += files('telemetry.cc')
 switch_deps = [worker, dpdk_port, lab_model, agent, gflags]
