@@ -101,7 +101,7 @@ weft = declare_dependency(link_with: libweft, include_directories: public_includ
 meson.override_dependency('weft', weft)
 
 programs = [
-  executable('weft', cli_sources, dependencies: [cli, transport_bench],
+  executable('weft', cli_sources, dependencies: [cli, manage, transport_bench],
              override_options: off_data_path, install: true),
   executable('weft-switch', switch_sources, dependencies: switch_deps, install: true),
   executable('weft-controller', controller_sources, dependencies: controller_deps,

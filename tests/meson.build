@@ -24,6 +24,8 @@ unit_tests = executable(
   [
     'control/fabric_test.cc',
     'control/lab_file_test.cc',
+    'control/management_gnmi_test.cc',
+    'control/management_metrics_test.cc',
     'dataplane/collective/fold_test.cc',
     'dataplane/endpoint/core_choice_test.cc',
     'dataplane/endpoint/hostile_test.cc',
@@ -47,10 +49,12 @@ unit_tests = executable(
     'tools/pcapng_test.cc',
     'tools/traffic_file_test.cc',
     'tools/transport_bench_test.cc',
+    'tools/why_test.cc',
   ],
   cpp_args: '-Wno-sign-compare',
   dependencies: [
     simulation, fabric, cli, bench_rank, transport_bench,
+    management, manage,
     dependency('gtest_main'), dependency('gmock'), dependency('libpcap'),
   ],
   override_options: off_data_path,

@@ -10,6 +10,7 @@ bench_rank = declare_dependency(
 )
 
 subdir('inspect')
+subdir('manage')
 subdir('sim')
 
 cli_deps = [agent, endpoint, inspect, lab_model, simulator, json, dependency('CLI11')]
@@ -35,6 +36,7 @@ cli_sources = files(
   'cli/inspect_commands.cc',
   'cli/lab_commands.cc',
   'cli/main.cc',
+  'cli/manage_commands.cc',
   'cli/sim_command.cc',
   'cli/transport_bench_command.cc',
 )

@@ -16,6 +16,7 @@ int Main(int argc, char** argv) {
   AddLabCommands(app, chosen);
   AddSimCommand(app, chosen);
   AddInspectCommands(app, chosen);
+  AddManageCommands(app, chosen);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
