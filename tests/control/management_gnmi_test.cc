@@ -314,7 +314,7 @@ class GnmiStream : public testing::Test {
  protected:
   absl::Status Start(const std::string& list) {
     auto parsed = management::Subscriptions::Parse(FromText<gnmi::SubscriptionList>(list));
-    if (parsed.ok()) subscriptions = *std::move(parsed);
+    if (parsed.ok()) subscriptions = *parsed;
     return parsed.status();
   }
 

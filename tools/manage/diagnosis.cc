@@ -107,7 +107,7 @@ std::string DescribeWait(const Diagnosis& diagnosis) {
 }
 
 std::string DescribeHeadroom(const FabricLoad& load) {
-  const std::string core =
+  std::string core =
       absl::StrFormat("the switch's core was %.0f%% busy", 100 * load.switch_busy_share);
   if (load.busiest_port.empty()) return core;
   return absl::StrFormat("%s, and the busiest port %.0f%%", core, 100 * load.port_busy_share);
