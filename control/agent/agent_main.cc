@@ -1,16 +1,15 @@
 // weft-agent speaks gRPC for one rank, so that libweft brings neither gRPC nor protobuf into the
 // application. It relays MemberUp and MemberDown messages, as JSON, over descriptor 3.
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <future>
 #include <iostream>
 
-#include "control/agent/connect.h"
 #include "control/agent/json.h"
+#include "control/agent/relay.h"
 #include "dataplane/base/idle.h"
-#include "dataplane/base/unix_socket.h"
-#include "proto/error.h"
 
 namespace weft {
 namespace {
@@ -18,25 +17,7 @@ namespace {
 constexpr int kRankSocket = 3;
 constexpr std::chrono::seconds kFarewellTimeout(2);
 
-using Stream = grpc::ClientReaderWriter<control::MemberUp, control::MemberDown>;
-
-void TellOfEnd(const MessageSocket& rank, const absl::Status& cause) {
-  control::MemberDown message;
-  *message.mutable_end()->mutable_error() = ToError(cause);
-  rank.Send(ToJson(message)).IgnoreError();
-}
-
-void RelayDown(Stream& stream, const MessageSocket& rank, const std::string& controller) {
-  bool formed = false;
-  for (control::MemberDown message; stream.Read(&message);) {
-    formed |= message.has_formed();
-    rank.Send(ToJson(message)).IgnoreError();
-  }
-  // A group that has formed needs no controller.
-  if (!formed) TellOfEnd(rank, Unreachable(controller));
-}
-
-void RelayUp(const MessageSocket& rank, const FileDescriptor& rank_process, Stream& stream) {
+void HearRank(const MessageSocket& rank, const FileDescriptor& rank_process, Relay& relay) {
   while (true) {
     std::array<pollfd, 2> watched = {{{rank.fd(), POLLIN}, {rank_process.get(), POLLIN}}};
     SleepUntil(kNever, watched);
@@ -45,21 +26,17 @@ void RelayUp(const MessageSocket& rank, const FileDescriptor& rank_process, Stre
     control::MemberUp message;
     if (!json.ok() || !google::protobuf::util::JsonStringToMessage(json->text, &message).ok())
       return;
-    stream.Write(message);
+    relay.Send(message);
   }
 }
 
-void Relay(const std::string& controller, const MessageSocket& rank,
-           const FileDescriptor& rank_process) {
-  const auto stub = ControllerAt(controller);
-  if (!stub.ok()) return TellOfEnd(rank, stub.status());
-  grpc::ClientContext context;
-  const std::unique_ptr<Stream> stream = (*stub)->Member(&context);
-  const std::future<void> down =
-      std::async(std::launch::async, [&] { RelayDown(*stream, rank, controller); });
-  RelayUp(rank, rank_process, *stream);
-  stream->WritesDone();
-  down.wait_for(kFarewellTimeout);
+[[noreturn]] void Serve(const std::string& controller, const FileDescriptor& rank_process) {
+  const MessageSocket rank((FileDescriptor(kRankSocket)));
+  Relay relay(controller, rank);
+  const std::future<void> relaying = std::async(std::launch::async, [&] { relay.Run(); });
+  HearRank(rank, rank_process, relay);
+  relay.OnRankGone();
+  relaying.wait_for(kFarewellTimeout);
   _exit(0);
 }
 
@@ -75,7 +52,7 @@ int main(int argc, char** argv) {
   // Nobody's child, so that the application's wait() and its Ctrl-C do not concern it.
   if (fork() != 0) return 0;
   setsid();
+  prctl(PR_SET_DUMPABLE, 0);  // Keys pass through it.
   std::signal(SIGPIPE, SIG_IGN);
-  weft::Relay(argv[1], weft::MessageSocket(weft::FileDescriptor(weft::kRankSocket)), rank_process);
-  return 0;
+  weft::Serve(argv[1], rank_process);
 }

@@ -1,25 +1,28 @@
 #pragma once
 
 #include <absl/status/statusor.h>
-#include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
 
 #include "proto/control.grpc.pb.h"
 
 namespace weft {
 
-// Only a Unix socket, whose directory says who may connect: nothing here is encrypted.
-inline absl::StatusOr<std::unique_ptr<control::Controller::Stub>> ControllerAt(
-    const std::string& address) {
-  if (!address.starts_with("unix:")) {
-    return absl::InvalidArgumentError("the controller's address must be unix:PATH, not " + address);
-  }
-  return control::Controller::NewStub(
-      grpc::CreateChannel(address, grpc::InsecureChannelCredentials()));
-}
+// A switch's hello, or the status of a large fabric.
+inline constexpr int kLongestRpcBytes = 64 << 20;
 
-inline absl::Status Unreachable(const std::string& address) {
-  return absl::UnavailableError("no controller answers at " + address);
-}
+// One of the directories that `weft certs create` makes, in PEM.
+struct Certificates {
+  static absl::StatusOr<Certificates> Read(const std::string& directory);
+
+  std::string authority;
+  std::string own;
+  std::string key;
+};
+
+// `address` is unix:PATH, whose directory says who may connect, or else HOST:PORT, which takes TLS
+// and the certificates in the directory of WEFT_CERTS. Each stub makes a connection of its own.
+absl::StatusOr<std::unique_ptr<control::Controller::Stub>> ControllerAt(const std::string& address);
+
+// What the controller said, or that none answered.
+absl::Status FromRpc(const grpc::Status& status, const std::string& address);
 
 }  // namespace weft

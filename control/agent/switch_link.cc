@@ -1,5 +1,10 @@
 #include "control/agent/switch_link.h"
 
+#include <future>
+#include <iostream>
+#include <thread>
+
+#include "control/agent/backoff.h"
 #include "control/agent/connect.h"
 #include "dataplane/base/status.h"
 #include "proto/error.h"
@@ -9,40 +14,115 @@ namespace {
 
 class GrpcSwitchLink final : public SwitchLink {
  public:
-  explicit GrpcSwitchLink(std::unique_ptr<control::Controller::Stub> stub)
-      : stub_(std::move(stub)), stream_(stub_->Switch(&context_)) {}
+  GrpcSwitchLink(std::string controller, Client& client)
+      : controller_(std::move(controller)), client_(client) {}
 
-  std::optional<control::Error> Greet(const control::SwitchUp::Hello& hello) {
-    control::SwitchUp greeting;
-    *greeting.mutable_hello() = hello;
-    control::SwitchDown answer;
-    if (!stream_->Write(greeting) || !stream_->Read(&answer)) return std::nullopt;
-    return answer.welcome();
+  ~GrpcSwitchLink() override {
+    stop_.Signal();
+    const std::lock_guard lock(context_mutex_);
+    stopping_ = true;
+    if (context_ != nullptr) context_->TryCancel();
   }
 
-  void Serve(const Handler& handle) override {
-    for (control::SwitchDown command; stream_->Read(&command);) {
-      if (const std::optional<control::SwitchUp> answer = handle(command)) stream_->Write(*answer);
+  absl::Status Start() {
+    std::future<absl::Status> first = first_answer_->get_future();
+    commands_ = std::jthread([this] { KeepConnected(); });
+    news_ = std::jthread([this] { PassNews(); });
+    return first.get();
+  }
+
+ private:
+  using Stream = grpc::ClientReaderWriter<control::SwitchUp, control::SwitchDown>;
+
+  void KeepConnected() {
+    for (std::string last_problem; true; backoff_.Pause(stop_)) {
+      grpc::ClientContext context;
+      if (!Watch(&context)) return;
+      const absl::Status status = Converse(context);
+      if (first_answer_) std::exchange(first_answer_, std::nullopt)->set_value(status);
+      if (!Watch(nullptr) || !ever_welcome_) return;
+      if (!absl::IsUnavailable(status) &&
+          std::exchange(last_problem, status.ToString()) != status.ToString())
+        std::cerr << "weft-switch: " << status.message() << std::endl;
     }
   }
 
-  void Cancel() override { context_.TryCancel(); }
+  // False once we are stopping.
+  bool Watch(grpc::ClientContext* context) {
+    const std::lock_guard lock(context_mutex_);
+    context_ = context;
+    return !stopping_;
+  }
 
- private:
-  std::unique_ptr<control::Controller::Stub> stub_;
-  grpc::ClientContext context_;
-  std::unique_ptr<grpc::ClientReaderWriter<control::SwitchUp, control::SwitchDown>> stream_;
+  absl::Status Converse(grpc::ClientContext& context) {
+    WEFT_ASSIGN_OR_RETURN(const auto stub, ControllerAt(controller_));
+    const std::unique_ptr<Stream> stream = stub->Switch(&context);
+    std::unique_lock lock(client_mutex_);
+    control::SwitchUp greeting;
+    *greeting.mutable_hello() = client_.Introduce();
+    stream->Write(greeting);
+    absl::Status refusal;
+    lock.unlock();
+    for (control::SwitchDown command; stream->Read(&command); lock.unlock()) {
+      refusal = ToStatus(command.welcome().error());
+      if (!refusal.ok()) break;
+      lock.lock();
+      stream_ = stream.get();
+      Send(client_.Obey(command));
+      if (command.has_welcome()) OnWelcome();
+    }
+    lock.lock();
+    stream_ = nullptr;
+    stream->WritesDone();
+    refusal.Update(FromRpc(stream->Finish(), controller_));
+    return refusal;
+  }
+
+  void OnWelcome() {
+    backoff_.Reset();
+    ever_welcome_ = true;
+    if (first_answer_) std::exchange(first_answer_, std::nullopt)->set_value(absl::OkStatus());
+  }
+
+  void PassNews() {
+    while (true) {
+      std::array<pollfd, 2> watched = {{{stop_.fd(), POLLIN}, {client_.news_fd(), POLLIN}}};
+      SleepUntil(kNever, watched);
+      if (watched[0].revents != 0) return;
+      const std::lock_guard lock(client_mutex_);
+      Send(client_.TakeNews());
+    }
+  }
+
+  void Send(const std::vector<control::SwitchUp>& messages) {
+    for (const control::SwitchUp& message : messages) {
+      if (stream_ != nullptr) stream_->Write(message);
+    }
+  }
+
+  const std::string controller_;
+  Client& client_;
+  Backoff backoff_;
+  std::optional<std::promise<absl::Status>> first_answer_{std::in_place};
+  bool ever_welcome_ = false;
+  Event stop_;
+
+  std::mutex context_mutex_;
+  grpc::ClientContext* context_ = nullptr;
+  bool stopping_ = false;
+  std::mutex client_mutex_;
+  Stream* stream_ = nullptr;  // Once we are welcome.
+
+  std::jthread commands_;
+  std::jthread news_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<SwitchLink>> SwitchLink::Connect(
-    const std::string& controller, const control::SwitchUp::Hello& hello) {
-  WEFT_ASSIGN_OR_RETURN(auto stub, ControllerAt(controller));
-  auto link = std::make_unique<GrpcSwitchLink>(std::move(stub));
-  const std::optional<control::Error> welcome = link->Greet(hello);
-  if (!welcome) return Unreachable(controller);
-  WEFT_RETURN_IF_ERROR(ToStatus(*welcome));
+absl::StatusOr<std::unique_ptr<SwitchLink>> SwitchLink::Connect(const std::string& controller,
+                                                                Client& client) {
+  auto link = std::make_unique<GrpcSwitchLink>(controller, client);
+  WEFT_RETURN_IF_ERROR(link->Start());
   return link;
 }
 

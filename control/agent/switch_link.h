@@ -2,28 +2,33 @@
 
 #include <absl/status/statusor.h>
 
-#include <functional>
 #include <memory>
-#include <optional>
 
 #include "proto/control.pb.h"
 
 namespace weft {
 
-// A switch's stream to the controller.
+// A switch's stream to the controller. It finds a restarted controller by itself.
 class SwitchLink {
  public:
-  using Handler = std::function<std::optional<control::SwitchUp>(const control::SwitchDown&)>;
+  // One thread at a time calls it.
+  class Client {
+   public:
+    virtual control::SwitchUp::Hello Introduce() = 0;
+    // These two return what is to be sent.
+    virtual std::vector<control::SwitchUp> Obey(const control::SwitchDown& command) = 0;
+    virtual std::vector<control::SwitchUp> TakeNews() = 0;
+    // Readable when there is news.
+    virtual int news_fd() const = 0;
 
-  // Returns once the controller has accepted the switch.
+   protected:
+    ~Client() = default;
+  };
+
+  // Returns once a controller has accepted the switch, and then serves it on threads of its own.
   static absl::StatusOr<std::unique_ptr<SwitchLink>> Connect(const std::string& controller,
-                                                             const control::SwitchUp::Hello& hello);
+                                                             Client& client);
   virtual ~SwitchLink() = default;
-
-  // Answers commands until the stream ends.
-  virtual void Serve(const Handler& handle) = 0;
-  // Ends the stream, from any thread.
-  virtual void Cancel() = 0;
 };
 
 }  // namespace weft

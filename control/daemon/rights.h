@@ -2,8 +2,8 @@
 
 #include <grpcpp/server_context.h>
 
-#include <initializer_list>
 #include <string>
+#include <vector>
 
 namespace weft {
 
@@ -19,7 +19,7 @@ inline bool IsOwner(const grpc::ServerContextBase& context) {
 
 // The owner has every right, and any other caller those of its certificate.
 inline grpc::Status Require(const grpc::ServerContextBase& context,
-                            std::initializer_list<const char*> roles) {
+                            const std::vector<const char*>& roles) {
   if (IsOwner(context)) return grpc::Status::OK;
   const auto names = context.auth_context()->FindPropertyValues(GRPC_X509_CN_PROPERTY_NAME);
   for (const char* role : roles) {

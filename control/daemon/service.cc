@@ -1,118 +1,72 @@
 #include "control/daemon/service.h"
 
+#include "control/daemon/rights.h"
+
 namespace weft {
 namespace {
 
-constexpr std::chrono::seconds kUsageTimeout(2);
+grpc::Status Answer(const absl::Status& status, control::Empty* /*reply*/) {
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+}
 
-template <typename Messages, typename Mailboxes>
-void Deliver(Messages& messages, Mailboxes& mailboxes) {
-  for (auto& [id, message] : messages) {
-    const auto found = mailboxes.find(id);
-    if (found == mailboxes.end()) continue;
-    found->second.messages.push_back(std::move(message));
-    found->second.changed.notify_one();
-  }
+template <typename Reply>
+grpc::Status Answer(absl::StatusOr<Reply> result, Reply* reply) {
+  if (result.ok()) *reply = *std::move(result);
+  return Answer(result.status(), nullptr);
+}
+
+template <typename Reply, typename Body>
+grpc::Status ForOperator(const grpc::ServerContext* context, Reply* reply, Body body) {
+  const grpc::Status allowed = Require(*context, {kOperator});
+  return allowed.ok() ? Answer(body(), reply) : allowed;
 }
 
 }  // namespace
 
-ControllerService::ControllerService(const FabricConfig& config)
-    : fabric_(config), timekeeper_([this] { KeepTime(); }) {}
-
-ControllerService::~ControllerService() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  fabric_changed_.notify_all();
-  timekeeper_.join();
+grpc::Status ControllerService::ReportExit(Context* context, const control::RankExit* exit,
+                                           control::Empty* reply) {
+  if (grpc::Status allowed = Require(*context, {kMember, kOperator}); !allowed.ok()) return allowed;
+  return Answer(controller_.With([&](Fabric& fabric, Time now) {
+    return fabric.OnRankExit(now, *exit, IsOwner(*context));
+  }),
+                reply);
 }
 
-grpc::Status ControllerService::Member(
-    grpc::ServerContext* /*context*/,
-    grpc::ServerReaderWriter<control::MemberDown, control::MemberUp>* stream) {
-  return Pump(*stream, members_);
+grpc::Status ControllerService::GetStatus(Context* context, const control::Empty* /*request*/,
+                                          control::FabricStatus* reply) {
+  return ForOperator(context, reply,
+                     [&] { return absl::StatusOr<control::FabricStatus>(controller_.Status()); });
 }
 
-grpc::Status ControllerService::Switch(
-    grpc::ServerContext* /*context*/,
-    grpc::ServerReaderWriter<control::SwitchDown, control::SwitchUp>* stream) {
-  return Pump(*stream, switches_);
-}
-
-template <typename Down, typename Up>
-grpc::Status ControllerService::Pump(grpc::ServerReaderWriter<Down, Up>& stream,
-                                     Mailboxes<Down>& mailboxes) {
-  std::unique_lock lock(mutex_);
-  const StreamId id = ++last_stream_;
-  Mailbox<Down>& mailbox = mailboxes[id];
-  lock.unlock();
-
-  std::thread writer([&] {
-    std::unique_lock writer_lock(mutex_);
-    while (true) {
-      mailbox.changed.wait(writer_lock,
-                           [&] { return mailbox.closed || !mailbox.messages.empty(); });
-      if (mailbox.closed) return;
-      const std::deque<Down> messages = std::exchange(mailbox.messages, {});
-      writer_lock.unlock();
-      for (const Down& message : messages) stream.Write(message);
-      writer_lock.lock();
-    }
+grpc::Status ControllerService::GetPods(Context* context, const control::PodName* pod,
+                                        control::Pods* reply) {
+  return ForOperator(context, reply, [&] {
+    return controller_.With(
+        [&](Fabric& fabric, Time /*now*/) { return fabric.GetPods(pod->name()); });
   });
-  for (Up message; stream.Read(&message);) {
-    const std::lock_guard reader_lock(mutex_);
-    fabric_.OnMessage(Clock::now(), id, message);
-    Dispatch();
-  }
-
-  lock.lock();
-  fabric_.OnStreamEnded(Clock::now(), id);
-  Dispatch();
-  mailbox.closed = true;
-  mailbox.changed.notify_one();
-  lock.unlock();
-  writer.join();
-  lock.lock();
-  mailboxes.erase(id);
-  return grpc::Status::OK;
 }
 
-grpc::Status ControllerService::ReportExit(grpc::ServerContext* /*context*/,
-                                           const control::RankExit* exit,
-                                           control::Empty* /*reply*/) {
-  const std::lock_guard lock(mutex_);
-  fabric_.OnRankExit(Clock::now(), *exit);
-  Dispatch();
-  return grpc::Status::OK;
+grpc::Status ControllerService::ChangePods(Context* context, const control::PodChanges* changes,
+                                           control::Empty* reply) {
+  return ForOperator(context, reply, [&] { return controller_.ChangePods(*changes); });
 }
 
-grpc::Status ControllerService::GetStatus(grpc::ServerContext* /*context*/,
-                                          const control::Empty* /*request*/,
-                                          control::FabricStatus* status) {
-  std::unique_lock lock(mutex_);
-  fabric_.AskForUsage();
-  Dispatch();
-  fabric_changed_.wait_for(lock, kUsageTimeout, [&] { return fabric_.has_usage(); });
-  *status = fabric_.Status();
-  return grpc::Status::OK;
+grpc::Status ControllerService::IssueToken(Context* context, const control::PodName* pod,
+                                           control::IssuedToken* reply) {
+  return ForOperator(context, reply, [&] {
+    return controller_.With(
+        [&](Fabric& fabric, Time now) { return fabric.IssueToken(now, pod->name()); });
+  });
 }
 
-void ControllerService::Dispatch() {
-  Outbox outbox = fabric_.TakeOutbox();
-  Deliver(outbox.to_members, members_);
-  Deliver(outbox.to_switches, switches_);
-  fabric_changed_.notify_all();
+grpc::Status ControllerService::Expel(Context* context, const control::Expulsion* expulsion,
+                                      control::Empty* reply) {
+  return ForOperator(context, reply, [&] { return controller_.Expel(*expulsion); });
 }
 
-void ControllerService::KeepTime() {
-  std::unique_lock lock(mutex_);
-  while (!stopping_) {
-    fabric_.OnTime(Clock::now());
-    Dispatch();
-    fabric_changed_.wait_until(lock, fabric_.NextDeadline());
-  }
+grpc::Status ControllerService::RotateKey(Context* context, const control::PodName* pod,
+                                          control::Pod::Key* reply) {
+  return ForOperator(context, reply, [&] { return controller_.RotateKey(pod->name()); });
 }
 
 }  // namespace weft

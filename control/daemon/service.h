@@ -1,57 +1,36 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
-#include <mutex>
-#include <thread>
-
-#include "control/fabric/fabric.h"
+#include "control/daemon/controller.h"
 #include "proto/control.grpc.pb.h"
 
 namespace weft {
 
-// Feeds RPCs and the clock to the fabric, under one lock, and sends what it has to say.
-class ControllerService final : public control::Controller::Service {
+// The calls of control.proto. Streams serves the two streams.
+class ControllerService final
+    : public control::Controller::WithAsyncMethod_Member<
+          control::Controller::WithAsyncMethod_Switch<control::Controller::Service>> {
  public:
-  explicit ControllerService(const FabricConfig& config);
-  ~ControllerService() override;
-
-  grpc::Status Member(
-      grpc::ServerContext* context,
-      grpc::ServerReaderWriter<control::MemberDown, control::MemberUp>* stream) override;
-  grpc::Status Switch(
-      grpc::ServerContext* context,
-      grpc::ServerReaderWriter<control::SwitchDown, control::SwitchUp>* stream) override;
-  grpc::Status ReportExit(grpc::ServerContext* context, const control::RankExit* exit,
-                          control::Empty* reply) override;
-  grpc::Status GetStatus(grpc::ServerContext* context, const control::Empty* request,
-                         control::FabricStatus* status) override;
+  explicit ControllerService(Controller& controller) : controller_(controller) {}
 
  private:
-  // Each stream has its own writing thread, so that a stopped process holds up nobody else.
-  template <typename Down>
-  struct Mailbox {
-    std::deque<Down> messages;
-    std::condition_variable changed;
-    bool closed = false;
-  };
-  template <typename Down>
-  using Mailboxes = std::map<StreamId, Mailbox<Down>>;
+  using Context = grpc::ServerContext;
 
-  template <typename Down, typename Up>
-  grpc::Status Pump(grpc::ServerReaderWriter<Down, Up>& stream, Mailboxes<Down>& mailboxes);
-  // Call with the lock held, after anything that may have changed the fabric.
-  void Dispatch();
-  void KeepTime();
+  grpc::Status ReportExit(Context* context, const control::RankExit* exit,
+                          control::Empty* reply) override;
+  grpc::Status GetStatus(Context* context, const control::Empty* request,
+                         control::FabricStatus* reply) override;
+  grpc::Status GetPods(Context* context, const control::PodName* pod,
+                       control::Pods* reply) override;
+  grpc::Status ChangePods(Context* context, const control::PodChanges* changes,
+                          control::Empty* reply) override;
+  grpc::Status IssueToken(Context* context, const control::PodName* pod,
+                          control::IssuedToken* reply) override;
+  grpc::Status Expel(Context* context, const control::Expulsion* expulsion,
+                     control::Empty* reply) override;
+  grpc::Status RotateKey(Context* context, const control::PodName* pod,
+                         control::Pod::Key* reply) override;
 
-  std::mutex mutex_;
-  std::condition_variable fabric_changed_;
-  Fabric fabric_;
-  Mailboxes<control::MemberDown> members_;
-  Mailboxes<control::SwitchDown> switches_;
-  StreamId last_stream_ = 0;
-  bool stopping_ = false;
-  std::thread timekeeper_;
+  weft::Controller& controller_;
 };
 
 }  // namespace weft

@@ -66,9 +66,8 @@ absl::StatusOr<Admission> Admit(const control::Port& aggregator,
                      ": it needs a slot and ", buffers_per_slot, " buffers, and ", free.slots,
                      " slots and ", free.buffers, " buffers are free"));
   }
-  return Admission{static_cast<uint32_t>(window),
-                   static_cast<uint32_t>(chunk_bytes),
-                   {window, window * buffers_per_slot, members.size()}};
+  return Admission{static_cast<uint32_t>(window), static_cast<uint32_t>(chunk_bytes),
+                   RoomOf(window, members.size())};
 }
 
 }  // namespace weft

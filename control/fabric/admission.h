@@ -16,7 +16,20 @@ struct Room {
   size_t slots = 0;
   size_t buffers = 0;
   size_t ranks = kMostRanksPerSwitch;
+
+  Room operator+(Room other) const {
+    return {slots + other.slots, buffers + other.buffers, ranks + other.ranks};
+  }
+  // No part goes below 0.
+  Room operator-(Room other) const {
+    return {slots - std::min(slots, other.slots), buffers - std::min(buffers, other.buffers),
+            ranks - std::min(ranks, other.ranks)};
+  }
 };
+
+// So that a contribution always finds room: for each slot, a buffer for each rank and one for the
+// result.
+inline Room RoomOf(size_t window, size_t ranks) { return {window, window * (ranks + 1), ranks}; }
 
 struct Admission {
   uint32_t window = 0;
@@ -24,9 +37,7 @@ struct Admission {
   Room reserved;
 };
 
-// Sizes a group's chunks and window, and what it must reserve so that a contribution always finds
-// room: for each slot, a buffer for each member and one for the result. A group gets a smaller
-// window before it is refused.
+// Sizes a group's chunks and window. A group gets a smaller window before it is refused.
 absl::StatusOr<Admission> Admit(const control::Port& aggregator,
                                 std::span<const control::Port> members, Room free,
                                 const control::Profile& fabric = {});

@@ -1,14 +1,19 @@
+// How members join and go.
 #include "control/fabric/fabric.h"
 
 #include <absl/strings/str_cat.h>
 
+#include "control/fabric/secrets.h"
 #include "dataplane/base/status.h"
 #include "proto/error.h"
+#include "proto/sizes.h"
 
 namespace weft {
 namespace {
 
 constexpr size_t kLongestName = 255;
+constexpr size_t kLongestCause = 4000;
+constexpr size_t kRememberedJobs = 256;
 
 absl::Status Validate(const control::MemberUp::Join& join) {
   if (join.size() < 1 || join.size() > kMaxFanIn) {
@@ -19,143 +24,252 @@ absl::Status Validate(const control::MemberUp::Join& join) {
     return absl::InvalidArgumentError(
         absl::StrCat("a group of ", join.size(), " has no rank ", join.rank()));
   }
-  if (join.group().size() > kLongestName) {
+  if (std::max(join.group().size(), join.job().size()) > kLongestName) {
     return absl::InvalidArgumentError(
-        absl::StrCat("a group's name has at most ", kLongestName, " bytes"));
+        absl::StrCat("the name of a group or a job has at most ", kLongestName, " bytes"));
   }
   if (join.deadline_ms() == 0) return absl::InvalidArgumentError("a deadline cannot be 0");
   return absl::OkStatus();
 }
 
-}  // namespace
-
-void Fabric::OnMessage(Time now, StreamId stream, const control::MemberUp& message) {
-  const auto found = members_.find(stream);
-  if (found == members_.end()) {
-    if (!message.has_join()) return;
-    if (const absl::Status status = Join(now, stream, message.join()); !status.ok()) {
-      *outbox_.ToMember(stream).mutable_end()->mutable_error() = ToError(status);
-    }
-    return;
-  }
-  Group& group = groups_.at(found->second.cid);
-  const uint32_t rank = found->second.rank;
-  if (message.has_ready()) group.OnReady(now, rank, message.ready());
-  if (message.has_failed() && message.failed().code() != 0) {
-    group.Fail(now, ToStatus(message.failed()));
-  }
-  if (message.has_leave()) {
-    group.OnLeave(now, rank, message.leave().next_chunk());
-    Forget(stream);
-  }
+// All the jobs of a lab's open pod are strangers to each other, so each has a JobID of its own.
+uint32_t JobIdOf(const Pod& pod, const std::string& job) {
+  return pod.record.open() ? std::hash<std::string>()(job) & kMaxJobId : pod.record.sdi();
 }
 
-absl::Status Fabric::Join(Time now, StreamId stream, const control::MemberUp::Join& join) {
+}  // namespace
+
+void Fabric::OnMessage(Time now, StreamId stream, const control::MemberUp& message, bool owner) {
+  PodMember* member = roster_.On(stream);
+  if (member == nullptr) {
+    if (starting_until_ != kNever) return Hold(stream, message, owner);
+    absl::Status status;
+    if (message.has_join()) status = Join(now, stream, message.join(), owner);
+    if (message.has_resume()) status = Resume(now, stream, message.resume());
+    if (!status.ok()) *outbox_.ToMember(stream).mutable_end()->mutable_error() = ToError(status);
+    return;
+  }
+  Group& group = groups_.at(member->cid);
+  if (message.has_leave()) {
+    return Depart(now, *member,
+                  absl::StrCat("left the group: it exited or ", group.record().endpoints()
+                                                                    ? "closed its endpoint"
+                                                                    : "destroyed its communicator"),
+                  message.leave().next_chunk());
+  }
+  absl::Status failure;
+  if (message.has_ready() && group.forming()) failure = OnReady(now, *member, message.ready());
+  if (message.has_failed()) failure = ToStatus(message.failed());
+  if (failure.message().size() > kLongestCause) failure = absl::AbortedError("a rank has failed");
+  if (!failure.ok()) group.Fail(now, failure);
+  if (Pod& pod = *member->pod; message.has_key_news() && pod.keys) {
+    pod.keys->OnNews(now, member->id(), message.key_news());
+    TendKeys(now, pod);
+  }
+  Tend(group);
+}
+
+absl::Status Fabric::Join(Time now, StreamId stream, const control::MemberUp::Join& join,
+                          bool owner) {
   WEFT_RETURN_IF_ERROR(Validate(join));
+  WEFT_ASSIGN_OR_RETURN(const Pods::Entry entry, pods_.Authenticate(join.credentials(), owner));
+  Pod& pod = *entry.pod;
   if (!switch_) return absl::UnavailableError("the fabric has no switch");
-  WEFT_ASSIGN_OR_RETURN(const std::optional<IpAddress> lease, switch_->LeaseAddress(join));
-  const uint32_t cid = GroupFor(now, join);
-  Group& group = groups_.at(cid);
-  members_[stream] = {cid, join.rank(), lease};
-  if (absl::Status status = group.Join(now, stream, join); !status.ok()) {
-    Forget(stream);
+  if (const size_t mtu = switch_->hello().port().mtu();
+      pod.keys && mtu < kSmallestMtu + kTssExtraBytes) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "an MTU of ", mtu, " is too small; encryption needs ", kSmallestMtu + kTssExtraBytes));
+  }
+  WEFT_ASSIGN_OR_RETURN(const MemberId id, pods_.NewIncarnation(now));
+  WEFT_ASSIGN_OR_RETURN(const std::optional<IpAddress> lease, switch_->FreeAddress(join));
+  WEFT_ASSIGN_OR_RETURN(Group * group, GroupFor(now, pod, join));
+  if (absl::Status status = group->Join(now, id, join); !status.ok()) {
+    Tend(*group);
     return status;
   }
-  if (const auto exit = exits_.find(join.job()); exit != exits_.end())
-    group.OnExit(now, exit->second);
-  control::MemberDown::Attach& attach = *outbox_.ToMember(stream).mutable_attach();
-  *attach.mutable_switch_port() = switch_->hello().port();
-  *attach.mutable_profile() = switch_->hello().profile();
-  if (switch_->hello().shm()) attach.set_shm_socket(switch_->hello().socket());
-  if (lease) attach.set_ip(lease->ToString());
+
+  control::MemberRecord record;
+  record.set_id(id);
+  record.set_pod(pod.name());
+  record.set_sdi(pod.record.sdi());
+  record.set_encrypted(pod.keys.has_value());
+  record.set_open(pod.record.open());
+  record.set_token(entry.token);
+  record.set_ticket(NewSecretText());
+  PodMember& member = roster_.Add({record, &pod, group->record().plan().cid(), join.rank(), lease});
+  roster_.Connect(member, stream);
+  if (lease) switch_->Lease(*lease);
+  if (pod.keys) pod.keys->Add(now, id);
+  TendKeys(now, pod);
+  for (const control::RankExit& exit : pod.exits) group->OnExit(now, exit);
+  // The switch gives a shared-memory link only to one whom it expects.
+  if (!switch_->hello().shm() || !lease) {
+    TellToAttach(member);
+  } else if (const absl::Status status = Admit(now, member, {*lease}); !status.ok()) {
+    group->Fail(now, status);
+  }
+  Tend(*group);
   return absl::OkStatus();
 }
 
-uint32_t Fabric::GroupFor(Time now, const control::MemberUp::Join& join) {
+absl::StatusOr<Group*> Fabric::GroupFor(Time now, Pod& pod, const control::MemberUp::Join& join) {
   // The newest, since a failed group that awaits late ranks may already have a successor.
-  const auto newest = std::find_if(groups_.rbegin(), groups_.rend(), [&](const auto& entry) {
-    return entry.second.name() == join.group() && entry.second.of_endpoints() == join.endpoints();
-  });
-  if (newest != groups_.rend() && newest->second.Awaits(join.rank())) return newest->first;
+  const auto newest = newest_groups_.find({pod.record.sdi(), join.group(), join.endpoints()});
+  if (newest != newest_groups_.end() && groups_.at(newest->second).Awaits(join.rank()))
+    return &groups_.at(newest->second);
+  if (pod.groups.size() >= pod.record.groups()) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "the pod ", pod.name(), " has no room: its quota is ", pod.record.groups(), " groups"));
+  }
+  if (groups_.size() == kMaxCid) return absl::ResourceExhaustedError("the fabric has no free cid");
 
   do {
     last_cid_ = last_cid_ % kMaxCid + 1;
   } while (groups_.contains(last_cid_));
-  control::Plan plan;
+  control::GroupRecord record;
+  record.set_name(join.group());
+  record.set_job(join.job());
+  record.set_endpoints(join.endpoints());
+  record.set_pod(pod.name());
+  record.set_sdi(pod.record.sdi());
+  record.mutable_members()->Resize(static_cast<int>(join.size()), 0);
+  for (uint32_t rank = 0; rank < join.size(); ++rank) record.add_ports();
+  control::Plan& plan = *record.mutable_plan();
   plan.set_cid(last_cid_);
-  // All the endpoints of one job share a JobID, whatever their groups.
-  const uint64_t job = std::hash<std::string>()(absl::StrCat(config_.seed, join.job()));
-  plan.set_job_id((join.endpoints() ? job : random_()) & kMaxJobId);
-  if (config_.start_psn) plan.set_start_psn(*config_.start_psn);
-  groups_.try_emplace(last_cid_, now, join, plan, *switch_, outbox_);
-  return last_cid_;
+  plan.set_job_id(JobIdOf(pod, join.job()));
+  plan.set_deadline_ms(join.deadline_ms());
+  if (start_psn_) plan.set_start_psn(*start_psn_);
+  newest_groups_[{pod.record.sdi(), join.group(), join.endpoints()}] = last_cid_;
+  return &AddGroup(now, pod, std::move(record));
 }
 
-void Fabric::Forget(StreamId member) {
-  const Member gone = members_.extract(member).mapped();
-  if (gone.lease && switch_) switch_->ReturnAddress(*gone.lease);
-  if (groups_.at(gone.cid).finished()) groups_.erase(gone.cid);
+Group& Fabric::AddGroup(Time now, Pod& pod, control::GroupRecord record) {
+  const uint32_t cid = record.plan().cid();
+  pod.groups.insert(cid);
+  return groups_.try_emplace(cid, now, std::move(record), pod, *switch_, roster_).first->second;
 }
 
-void Fabric::OnMessage(Time now, StreamId stream, const control::SwitchUp& message) {
-  if (message.has_hello()) {
-    const absl::Status status = Welcome(stream, message.hello());
-    *outbox_.ToSwitch(stream).mutable_welcome() = ToError(status);
+void Fabric::TellToAttach(const PodMember& member) {
+  const control::SwitchUp::Hello& hello = switch_->hello();
+  const control::MemberRecord& record = member.record;
+  control::MemberDown::Attach& attach = *roster_.Tell(member.id()).mutable_attach();
+  *attach.mutable_switch_port() = hello.port();
+  *attach.mutable_profile() = hello.profile();
+  // The kernel would carry their messages past the switch, which alone keeps such pods apart.
+  if (hello.leases() && !hello.shm() && !record.open() && !record.encrypted())
+    attach.mutable_profile()->set_relayed(true);
+  if (hello.shm()) attach.set_shm_socket(hello.socket());
+  if (member.lease) attach.set_ip(member.lease->ToString());
+  attach.set_member(member.id());
+  attach.set_ticket(record.ticket());
+  attach.set_sdi(record.encrypted() ? record.sdi() : 0);
+}
+
+absl::Status Fabric::OnReady(Time now, PodMember& member, control::Port port) {
+  const auto address = EndpointAddress::Parse(port.ip(), port.udp_port());
+  if (!address || !switch_->IsHosts(*address) ||
+      address->ip != member.lease.value_or(address->ip) ||
+      *address != member.address.value_or(*address)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("rank ", member.rank, " is not at an address that it may have"));
   }
-  if (!switch_ || switch_->stream() != stream) return;
-  if (message.has_usage()) switch_->SetUsage(message.usage());
-  if (!message.has_installed()) return;
-  if (const auto group = groups_.find(message.installed().cid()); group != groups_.end()) {
-    group->second.OnInstalled(now, ToStatus(message.installed().error()));
-  }
-}
-
-absl::Status Fabric::Welcome(StreamId stream, const control::SwitchUp::Hello& hello) {
-  if (switch_) return absl::AlreadyExistsError("the fabric already has its one switch");
-  const auto address = EndpointAddress::Parse(hello.port().ip(), hello.port().udp_port());
-  if (!address) return absl::InvalidArgumentError("the switch has a bad address");
-  switch_.emplace(stream, *address, hello);
+  if (!member.address) WEFT_RETURN_IF_ERROR(Admit(now, member, *address));
+  if (member.record.encrypted())
+    port.set_mtu(port.mtu() - std::min<size_t>(port.mtu(), kTssExtraBytes));
+  groups_.at(member.cid).OnReady(now, member.rank, port);
   return absl::OkStatus();
 }
 
+absl::Status Fabric::Admit(Time now, PodMember& member, EndpointAddress address) {
+  if (!roster_.Claim(member, address))
+    return absl::PermissionDeniedError(address.ToString() + " belongs to a member of another pod");
+  member.record.mutable_port()->set_ip(address.ip.ToString());
+  member.record.mutable_port()->set_udp_port(address.port);
+  *switch_->Tell().mutable_admit() = member.record;
+  EnterSwitch(now, member);
+  return absl::OkStatus();
+}
+
+void Fabric::Depart(Time now, PodMember& member, const std::string& how,
+                    std::optional<int64_t> next_chunk) {
+  control::SwitchDown::Dismiss dismiss;
+  dismiss.set_member(member.id());
+  dismiss.set_cid(member.cid);
+  control::MemberDown::End& departure = *dismiss.mutable_departure();
+  *departure.mutable_error() =
+      ToError(absl::AbortedError(absl::StrCat("rank ", member.rank, " ", how)));
+  departure.set_rank(member.rank);
+  departure.set_from_chunk(next_chunk.value_or(0));
+  departure.set_died(!next_chunk);
+
+  Pod& pod = *member.pod;
+  Group& group = groups_.at(member.cid);
+  if (member.in_switch) *switch_->Tell().mutable_dismiss() = dismiss;
+  if (member.lease) switch_->ReturnAddress(*member.lease);
+  LeaveSwitch(member);
+  if (pod.keys) pod.keys->Remove(member.id());
+  roster_.Remove(member.id());
+  group.OnDeparture(now, departure);
+  Tend(group);
+  if (pod.keys) next_timer_ = std::min(next_timer_, pod.keys->NextDeadline());
+}
+
 void Fabric::OnStreamEnded(Time now, StreamId stream) {
-  if (const auto member = members_.find(stream); member != members_.end()) {
-    groups_.at(member->second.cid).OnDeath(now, member->second.rank);
-    Forget(stream);
-  } else if (switch_ && switch_->stream() == stream) {
-    for (auto& [cid, group] : groups_) group.OnSwitchGone(now);
-    for (auto& [id, orphan] : members_) orphan.lease.reset();
-    switch_.reset();
+  if (early_.contains(stream)) early_[stream].ended = true;
+  if (PodMember* member = roster_.On(stream)) Depart(now, *member, "died");
+  if (switch_ && switch_->stream() == stream) OnSwitchGone(now);
+}
+
+absl::Status Fabric::OnRankExit(Time now, const control::RankExit& exit, bool owner) {
+  WEFT_ASSIGN_OR_RETURN(const Pods::Entry entry, pods_.Authenticate(exit.credentials(), owner));
+  if (exit.job().size() > kLongestName || exit.how().size() > kLongestCause)
+    return absl::InvalidArgumentError("the report of an exit is too long");
+  Pod& pod = *entry.pod;
+  auto kept = std::ranges::find(pod.exits, exit.job(), &control::RankExit::job);
+  if (kept == pod.exits.end()) kept = pod.exits.insert(kept, exit);
+  if (exit.failed() && !kept->failed()) *kept = exit;
+  kept->clear_credentials();
+  if (pod.exits.size() > kRememberedJobs) pod.exits.pop_front();
+  for (const uint32_t cid : std::set(pod.groups)) {
+    groups_.at(cid).OnExit(now, exit);
+    Tend(groups_.at(cid));
   }
+  return absl::OkStatus();
 }
 
-void Fabric::OnRankExit(Time now, const control::RankExit& exit) {
-  control::RankExit& kept = exits_.try_emplace(exit.job(), exit).first->second;
-  if (exit.failed() && !kept.failed()) kept = exit;
-  for (auto& [cid, group] : groups_) group.OnExit(now, exit);
+void Fabric::Tend(Group& group) {
+  next_timer_ = std::min(next_timer_, group.NextDeadline());
+  if (group.finished()) Erase(group);
 }
 
+void Fabric::Erase(Group& group) {
+  const control::GroupRecord& record = group.record();
+  const uint32_t cid = record.plan().cid();
+  const auto newest = newest_groups_.find({record.sdi(), record.name(), record.endpoints()});
+  if (newest != newest_groups_.end() && newest->second == cid) newest_groups_.erase(newest);
+  group.pod().groups.erase(cid);
+  groups_.erase(cid);
+}
+
+// Timers are set far more often than they fire, so none is kept sorted.
 void Fabric::OnTime(Time now) {
-  for (auto& [cid, group] : groups_) group.OnTime(now);
-  std::erase_if(groups_, [](const auto& entry) { return entry.second.finished(); });
+  if (now < next_timer_) return;
+  if (now >= starting_until_) EndStartUp(now);
+  if (now >= absent_until_) GiveUpOnAbsentMembers(now);
+  next_timer_ = std::min(starting_until_, absent_until_);
+  for (auto next = groups_.begin(); next != groups_.end();) {
+    Group& group = next++->second;
+    group.OnTime(now);
+    Tend(group);
+  }
+  for (auto& [name, pod] : pods_.all()) TendKeys(now, pod);
 }
 
-Time Fabric::NextDeadline() const {
-  Time deadline = kNever;
-  for (const auto& [cid, group] : groups_) deadline = std::min(deadline, group.NextDeadline());
-  return deadline;
-}
-
-void Fabric::AskForUsage() {
-  if (!switch_) return;
-  switch_->SetUsage(std::nullopt);
-  outbox_.ToSwitch(switch_->stream()).mutable_report_usage();
-}
-
-control::FabricStatus Fabric::Status() const {
+control::FabricStatus Fabric::Status(Time now, uint64_t question) const {
   control::FabricStatus status;
-  if (switch_) *status.add_switches() = switch_->Status();
-  for (const auto& [cid, group] : groups_) *status.add_groups() = group.Status();
+  if (switch_) *status.add_switches() = switch_->Status(question);
+  for (const auto& [cid, group] : groups_) *status.add_groups() = group.Status(now);
+  for (const auto& [name, pod] : pods_.all()) *status.add_pods() = pod.Status();
   return status;
 }
 

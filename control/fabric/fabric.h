@@ -1,56 +1,102 @@
 #pragma once
 
-#include <map>
-#include <random>
-
 #include "control/fabric/group.h"
 
 namespace weft {
 
-struct FabricConfig {
-  uint64_t seed = 0;
-  std::optional<uint32_t> start_psn;
-};
-
-// The controller's decisions. It does no I/O and reads no clock: events come in, and what is to be
-// sent collects in an outbox. One thread at a time.
+// The controller's decisions. It reads no clock, and does no I/O but through its ledger: events
+// come in, and what is to be sent collects in an outbox. One thread at a time.
+//
+// Pods are stored. What is running is not: the switch tells a restarted controller of it, and the
+// members then come back.
 class Fabric {
  public:
-  explicit Fabric(const FabricConfig& config) : config_(config), random_(config.seed) {}
+  // `start_psn` is to test wrap-around.
+  Fabric(Ledger ledger, std::optional<uint32_t> start_psn)
+      : start_psn_(start_psn), pods_(std::move(ledger)), roster_(outbox_) {}
+  // Call first. With `open_pod`, it makes a lab's own pod in a new state.
+  absl::Status Start(Time now, const Records& stored, std::optional<control::PodSettings> open_pod);
 
-  void OnMessage(Time now, StreamId stream, const control::MemberUp& message);
+  // `owner` says that the caller is the controller's.
+  void OnMessage(Time now, StreamId stream, const control::MemberUp& message, bool owner);
   void OnMessage(Time now, StreamId stream, const control::SwitchUp& message);
   void OnStreamEnded(Time now, StreamId stream);
-  void OnRankExit(Time now, const control::RankExit& exit);
+  absl::Status OnRankExit(Time now, const control::RankExit& exit, bool owner);
   void OnTime(Time now);
-  Time NextDeadline() const;
+  Time NextDeadline() const { return next_timer_; }  // It may be early.
   Outbox TakeOutbox() { return std::exchange(outbox_, {}); }
 
-  void AskForUsage();
-  bool has_usage() const { return !switch_ || switch_->has_usage(); }
-  control::FabricStatus Status() const;
+  absl::Status ChangePods(Time now, const control::PodChanges& changes);
+  absl::StatusOr<control::IssuedToken> IssueToken(Time now, const std::string& pod);
+  // These two return the generation of the key that they have asked for; 0 if there is none.
+  absl::StatusOr<uint64_t> Expel(Time now, const control::Expulsion& expulsion);
+  absl::StatusOr<uint64_t> RotateKey(Time now, const std::string& pod);
+  // Empty while that generation is on its way.
+  std::optional<absl::Status> KeyOutcome(const std::string& pod, uint64_t generation);
+  absl::StatusOr<control::Pods> GetPods(const std::string& name);
+
+  // The answer also shows that the switch has obeyed all that came before.
+  uint64_t AskForUsage() { return switch_ ? switch_->AskForUsage() : 0; }
+  bool HasUsage(uint64_t question) const { return !switch_ || switch_->Answered(question); }
+  control::FabricStatus Status(Time now, uint64_t question) const;
 
  private:
-  struct Member {
-    uint32_t cid = 0;
-    uint32_t rank = 0;
-    std::optional<IpAddress> lease;
+  struct Early {
+    std::vector<control::MemberUp> messages;
+    bool owner = false;
+    bool ended = false;
   };
+  // The pod, the name, and whether it is of endpoints.
+  using GroupName = std::tuple<uint32_t, std::string, bool>;
 
-  absl::Status Join(Time now, StreamId stream, const control::MemberUp::Join& join);
-  uint32_t GroupFor(Time now, const control::MemberUp::Join& join);
-  absl::Status Welcome(StreamId stream, const control::SwitchUp::Hello& hello);
-  void Forget(StreamId member);
+  // fabric.cc
+  absl::Status Join(Time now, StreamId stream, const control::MemberUp::Join& join, bool owner);
+  absl::StatusOr<Group*> GroupFor(Time now, Pod& pod, const control::MemberUp::Join& join);
+  Group& AddGroup(Time now, Pod& pod, control::GroupRecord record);
+  absl::Status OnReady(Time now, PodMember& member, control::Port port);
+  absl::Status Admit(Time now, PodMember& member, EndpointAddress address);
+  void TellToAttach(const PodMember& member);
+  // `how` follows "rank N". One that did not leave in good order has no `next_chunk`.
+  void Depart(Time now, PodMember& member, const std::string& how,
+              std::optional<int64_t> next_chunk = {});
+  // Call after any event of a group.
+  void Tend(Group& group);
+  void Erase(Group& group);
 
-  const FabricConfig config_;
-  std::mt19937_64 random_;
+  // fabric_switch.cc
+  absl::Status Welcome(Time now, StreamId stream, const control::SwitchUp::Hello& hello);
+  bool Adopt(Time now, const control::GroupRecord& record,
+             const std::map<MemberId, const control::MemberRecord*>& members);
+  absl::Status Resume(Time now, StreamId stream, const control::MemberUp::Resume& resume);
+  void OnSwitchGone(Time now);
+  void Hold(StreamId stream, const control::MemberUp& message, bool owner);
+  void EndStartUp(Time now);
+  void GiveUpOnAbsentMembers(Time now);
+
+  // fabric_pods.cc
+  void Expel(Time now, const std::vector<MemberId>& members, const std::string& why);
+  void Dissolve(Time now, Pod& pod);
+  // Call after any event of a pod's keys.
+  void TendKeys(Time now, Pod& pod);
+  void EnterSwitch(Time now, PodMember& member);
+  void LeaveSwitch(PodMember& member);
+
+  const std::optional<uint32_t> start_psn_;
   Outbox outbox_;
+  Pods pods_;
+  Roster roster_;
   std::optional<SwitchRecord> switch_;
   std::map<uint32_t, Group> groups_;  // By cid.
-  std::map<StreamId, Member> members_;
-  // Of each job: the first rank that failed, or else the first that ended.
-  std::map<std::string, control::RankExit> exits_;
+  std::map<GroupName, uint32_t> newest_groups_;
+  std::map<uint32_t, Pod*> keyed_in_switch_;  // By SDI.
   uint32_t last_cid_ = 0;
+  Time next_timer_ = kNever;
+
+  // Until the switch has come or this has passed, nobody knows what is running.
+  Time starting_until_ = kNever;
+  std::map<StreamId, Early> early_;
+  Time absent_until_ = kNever;
+  std::set<uint64_t> met_switches_;
 };
 
 }  // namespace weft

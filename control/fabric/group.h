@@ -2,8 +2,8 @@
 
 #include <bitset>
 
+#include "control/fabric/roster.h"
 #include "control/fabric/switch_record.h"
-#include "dataplane/base/time.h"
 #include "proto/chunk.h"
 
 namespace weft {
@@ -11,18 +11,20 @@ namespace weft {
 // The life of one group in the controller: forming, running on its switch, and ending.
 class Group {
  public:
-  // `plan` has the ids. `home` must outlive the group, or call OnSwitchGone first.
-  Group(Time now, const control::MemberUp::Join& first, control::Plan plan, SwitchRecord& home,
-        Outbox& outbox);
+  // `record` has the names, the ids, and room for each rank. `pod` and `roster` must outlive the
+  // group, and so must `home` or else call OnSwitchGone.
+  Group(Time now, control::GroupRecord record, Pod& pod, SwitchRecord& home, Roster& roster);
+  // It was running before the controller restarted.
+  void Adopt(Time now);
 
+  bool forming() const { return state_ == State::kForming; }
   // Whether a join with this group's name is meant for it, and not for its successor.
   bool Awaits(uint32_t rank) const;
   // If it refuses, the group has failed.
-  absl::Status Join(Time now, StreamId stream, const control::MemberUp::Join& join);
+  absl::Status Join(Time now, MemberId member, const control::MemberUp::Join& join);
   void OnReady(Time now, uint32_t rank, const control::Port& port);
   void OnInstalled(Time now, const absl::Status& status);
-  void OnLeave(Time now, uint32_t rank, int64_t next_chunk);
-  void OnDeath(Time now, uint32_t rank);
+  void OnDeparture(Time now, const control::MemberDown::End& departure);
   // Any process of any job has ended.
   void OnExit(Time now, const control::RankExit& exit);
   void OnSwitchGone(Time now);
@@ -30,39 +32,35 @@ class Group {
 
   void OnTime(Time now);
   Time NextDeadline() const { return timer_; }
-  bool finished() const { return state_ == State::kOver && timer_ == kNever && present() == 0; }
+  bool finished() const { return state_ == State::kOver && timer_ == kNever && present_.none(); }
 
-  const std::string& name() const { return name_; }
-  bool of_endpoints() const { return of_endpoints_; }
-  control::FabricStatus::Group Status() const;
+  const control::GroupRecord& record() const { return record_; }
+  Pod& pod() const { return pod_; }
+  control::FabricStatus::Group Status(Time now) const;
 
  private:
   enum class State { kForming, kInstalling, kRunning, kFailing, kOver };
 
+  size_t size() const { return record_.members_size(); }
+  Duration deadline() const { return std::chrono::milliseconds(record_.plan().deadline_ms()); }
+  std::bitset<kMaxFanIn> Missing() const;
   void Install(Time now);
-  void Run();
-  void Depart(uint32_t rank);
   void Conclude(Time now);
   void Uninstall();
-  void TellOfEnd(const absl::Status& cause, control::MemberDown::End end = {});
-  void TellOfDeparture(const absl::Status& cause, uint32_t rank, bool died);
-  size_t present() const;
+  void TellAll(const control::MemberDown& message);
 
-  const std::string name_;
-  const std::string job_;
-  const bool of_endpoints_;
   const Time created_;
-  control::Plan plan_;
+  control::GroupRecord record_;
+  Pod& pod_;
   SwitchRecord* home_;
-  Outbox& outbox_;
+  Roster& roster_;
 
   State state_ = State::kForming;
   Time timer_ = kNever;
-  std::vector<std::optional<StreamId>> streams_;  // By rank, while it is present.
-  std::vector<control::Port> ports_;
   std::bitset<kMaxFanIn> joined_;
+  std::bitset<kMaxFanIn> present_;
   std::bitset<kMaxFanIn> ready_;
-  std::optional<Room> reserved_;
+  std::optional<Room> reserved_;  // Set while the switch has the group.
   absl::Status cause_;
 };
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <set>
 
-#include "control/fabric/admission.h"
 #include "control/fabric/outbox.h"
+#include "control/fabric/pods.h"
 #include "proto/profile.h"
 
 namespace weft {
@@ -13,34 +13,49 @@ namespace weft {
 // What the controller knows of a switch, and has given out of it.
 class SwitchRecord {
  public:
-  SwitchRecord(StreamId stream, EndpointAddress address, control::SwitchUp::Hello hello)
-      : stream_(stream), address_(address), hello_(std::move(hello)) {}
+  SwitchRecord(StreamId stream, EndpointAddress address, control::SwitchUp::Hello hello,
+               Outbox& outbox);
+
+  control::SwitchDown& Tell() { return outbox_.ToSwitch(stream_); }
 
   // Empty if members bring their own addresses. Addresses rotate, so that one rests before reuse.
-  absl::StatusOr<std::optional<IpAddress>> LeaseAddress(const control::MemberUp::Join& join);
+  absl::StatusOr<std::optional<IpAddress>> FreeAddress(const control::MemberUp::Join& join);
+  void Lease(IpAddress ip) { leased_.insert(ip.value); }
   void ReturnAddress(IpAddress ip) { leased_.erase(ip.value); }
+  bool IsHosts(EndpointAddress address) const { return plan_.Contains(address.ip); }
 
-  absl::StatusOr<Admission> Reserve(std::span<const control::Port> members);
-  void Release(Room room);
+  // Within what is free, and within the pod's quota.
+  absl::StatusOr<Admission> Admit(std::span<const control::Port> members, const Pod& pod) const;
+  void Take(Room room, Pod& pod);
+  void Release(Room room, Pod& pod);
 
-  void SetUsage(std::optional<control::SwitchUsage> usage) { usage_ = std::move(usage); }
-  bool has_usage() const { return usage_.has_value(); }
-  control::FabricStatus::Switch Status() const;
+  // Questions are numbered, and answered in order.
+  uint64_t AskForUsage();
+  void OnUsage(control::SwitchUsage usage);
+  bool Answered(uint64_t question) const { return answers_ >= std::min(question, questions_); }
+  control::FabricStatus::Switch Status(uint64_t question) const;
 
   StreamId stream() const { return stream_; }
   EndpointAddress address() const { return address_; }
   const control::SwitchUp::Hello& hello() const { return hello_; }
+  // How long a packet can be on its way, with time to spare.
+  Duration longest_flight() const;
 
  private:
   absl::StatusOr<NodeId> HostOf(const control::MemberUp::Join& join) const;
+  Room QuotaOf(const Pod& pod) const;
 
-  StreamId stream_;
-  EndpointAddress address_;
+  const StreamId stream_;
+  const EndpointAddress address_;
   control::SwitchUp::Hello hello_;
+  const AddressPlan plan_;
+  Outbox& outbox_;
   Room reserved_{.ranks = 0};
   std::set<uint32_t> leased_;
   std::map<NodeId, uint64_t> leases_;  // How many each host has had.
-  std::optional<control::SwitchUsage> usage_;
+  uint64_t questions_ = 0;
+  uint64_t answers_ = 0;
+  control::SwitchUsage usage_;
 };
 
 }  // namespace weft

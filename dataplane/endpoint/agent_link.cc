@@ -61,12 +61,27 @@ FabricProfile ParseProfile(const Json& profile) {
           .paths = profile.at("paths")};
 }
 
-AgentLink::Notice Parse(const Json& message) {
+// Protobuf's JSON has 64-bit integers as strings.
+int64_t LongOf(const Json& number) { return std::stoll(number.get<std::string>()); }
+
+AgentLink::Notice Parse(const Json& message, const FileDescriptor& attachment) {
+  if (message.contains("keys")) {
+    absl::StatusOr<Mapping> memory = Mapping::Shared(attachment, sizeof(DomainKeys));
+    if (!memory.ok()) return AgentLink::End{memory.status()};
+    return AgentLink::Keys{static_cast<uint64_t>(LongOf(message.at("keys").at("version"))),
+                           std::make_unique<Mapping>(*std::move(memory))};
+  }
   if (message.contains("attach")) {
     const Json& attach = message.at("attach");
     const Json& port = attach.at("switch_port");
-    return AgentLink::Attach{AddressOf(port), port.at("mtu"), IpAddress::Parse(attach.at("ip")),
-                             attach.at("shm_socket"), ParseProfile(attach.at("profile"))};
+    return AgentLink::Attach{AddressOf(port),
+                             port.at("mtu"),
+                             IpAddress::Parse(attach.at("ip")),
+                             attach.at("shm_socket"),
+                             ParseProfile(attach.at("profile")),
+                             static_cast<Incarnation>(LongOf(attach.at("member"))),
+                             attach.at("ticket"),
+                             attach.at("sdi")};
   }
   if (message.contains("formed")) {
     const Json& formed = message.at("formed");
@@ -83,11 +98,10 @@ AgentLink::Notice Parse(const Json& message) {
   }
   const Json& end = message.at("end");
   const Json& error = end.at("error");
-  // Protobuf's JSON has 64-bit integers as strings.
   return AgentLink::End{
       absl::Status(error.at("code").get<absl::StatusCode>(),
                    error.at("message").get<std::string>()),
-      std::stoll(end.at("from_chunk").get<std::string>()),
+      LongOf(end.at("from_chunk")),
       end.contains("rank") ? std::optional(end.at("rank").get<uint32_t>()) : std::nullopt,
       end.at("died")};
 }
@@ -108,6 +122,7 @@ void AgentLink::Join(const Membership& membership, const Settings& settings) con
         {"size", membership.size},
         {"job", settings.job},
         {"host", settings.host},
+        {"credentials", {{"pod", settings.pod}, {"token", settings.token}}},
         {"place", membership.place.value_or(membership.rank)},
         {"endpoints", membership.endpoints},
         {"deadline_ms", settings.deadline / std::chrono::milliseconds(1)}});
@@ -125,6 +140,10 @@ void AgentLink::Failed(const absl::Status& cause) const {
   Send(socket_, "failed", {{"code", cause.raw_code()}, {"message", std::string(cause.message())}});
 }
 
+void AgentLink::TellOfKeys(uint64_t version, bool worn) const {
+  Send(socket_, "key_news", {{"version", std::to_string(version)}, {"worn", worn}});
+}
+
 void AgentLink::Leave(int64_t next_chunk) const {
   Send(socket_, "leave", {{"next_chunk", std::to_string(next_chunk)}});
   socket_.Shutdown();
@@ -137,7 +156,7 @@ std::optional<AgentLink::Notice> AgentLink::Receive(Time deadline) {
   gone_ = !message.ok();
   if (gone_) return End{absl::UnavailableError("this rank's weft-agent process died")};
   try {
-    return Parse(Json::parse(message->text));
+    return Parse(Json::parse(message->text), message->attachment);
   } catch (const std::exception& error) {
     return End{absl::InternalError(std::string("a bad message from weft-agent: ") + error.what())};
   }

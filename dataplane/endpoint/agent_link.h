@@ -6,6 +6,7 @@
 #include "dataplane/collective/group_plan.h"
 #include "dataplane/endpoint/settings.h"
 #include "dataplane/port/port.h"
+#include "dataplane/transport/keys.h"
 
 namespace weft {
 
@@ -19,6 +20,16 @@ class AgentLink {
     std::optional<IpAddress> ip;
     std::string shm_socket;
     FabricProfile profile;
+    Incarnation incarnation = 0;
+    std::string ticket;
+    uint32_t sdi = 0;  // 0 in a plaintext pod.
+  };
+  // The keys come in a file of memory, so that they never lie where a core dump would find them.
+  struct Keys {
+    const DomainKeys& get() const { return *reinterpret_cast<const DomainKeys*>(memory->data()); }
+
+    uint64_t version = 0;
+    std::unique_ptr<Mapping> memory;
   };
   struct Formed {
     GroupPlan plan;
@@ -31,13 +42,15 @@ class AgentLink {
     std::optional<uint32_t> rank;
     bool died = false;
   };
-  using Notice = std::variant<Attach, Formed, End>;
+  using Notice = std::variant<Attach, Formed, End, Keys>;
 
   static absl::StatusOr<AgentLink> Start(const std::string& controller);
 
   void Join(const Membership& membership, const Settings& settings) const;
   void Ready(EndpointAddress address, const PortTraits& port) const;
   void Failed(const absl::Status& cause) const;
+  // Says that this version is in use or, if `worn`, that it should be replaced.
+  void TellOfKeys(uint64_t version, bool worn) const;
   void Leave(int64_t next_chunk) const;
 
   // Empty if nothing has come by `deadline`.

@@ -16,7 +16,7 @@ Communicator::Communicator(Seat seat, const Settings& settings)
     : seat_(std::move(seat)),
       host_({seat_.transport, seat_.plan, seat_.rank, seat_.lab_switch}, *seat_.port),
       call_cpus_(settings.call_cpus),
-      driver_(*this, seat_, host_.station().endpoint(), settings.busy_poll, kTakeOverAfter) {}
+      driver_(*this, seat_, host_.station(), settings.busy_poll, kTakeOverAfter) {}
 
 absl::Status Communicator::Run(const Call& call) {
   const Driver::Turn turn = driver_.TakeTurn();

@@ -33,13 +33,19 @@ bool LockBy(Driver::Turn& turn, Time give_up) {
 
 }  // namespace
 
-Driver::Driver(Engine& engine, Seat& seat, Endpoint& endpoint, bool busy_poll,
+Driver::Driver(Engine& engine, Seat& seat, Station& station, bool busy_poll,
                Duration take_over_after)
     : engine_(engine),
       seat_(seat),
-      endpoint_(endpoint),
-      idle_(busy_poll),
-      background_(ThreadWithoutSignals([=, this] { TendInBackground(take_over_after); })) {}
+      station_(station),
+      endpoint_(station.endpoint()),
+      idle_(busy_poll) {
+  if (const std::optional<AgentLink::Keys> keys = std::exchange(seat.keys, std::nullopt)) {
+    station_.SetKeys(keys->get());
+    key_version_ = keys->version;
+  }
+  background_ = ThreadWithoutSignals([=, this] { TendInBackground(take_over_after); });
+}
 
 Driver::~Driver() {
   ++wanting_;
@@ -82,11 +88,12 @@ void Driver::Run(IdlePolicy& idle, Time give_up, Done done) {
     const Time now = Clock::now();
     if (idle.Stalled(now, endpoint_.config().nscc.base_rtt)) endpoint_.OnStall(now);
     const bool worked = engine_.RunOnce(now);
-    // Only when the port is drained: what has arrived beats news of a failure.
-    if (!worked && now >= hear_controller_at_) {
+    if (now >= hear_controller_at_) {
       hear_controller_at_ = now + kControllerPeriod;
       HearController();
     }
+    // Only when the port is drained: what has arrived beats news of a failure.
+    if (!worked && !ends_.empty()) TellOfEnds();
     if (done() || now >= give_up) return;
     if (!idle.ShouldSleep(now, worked)) continue;
     wake_.Clear();
@@ -100,13 +107,22 @@ void Driver::Run(IdlePolicy& idle, Time give_up, Done done) {
 }
 
 void Driver::HearController() {
-  while (const std::optional<AgentLink::Notice> notice = seat_.agent.Receive(Time())) {
-    if (const auto* end = std::get_if<AgentLink::End>(&*notice)) engine_.OnEnd(*end);
+  while (std::optional<AgentLink::Notice> notice = seat_.agent.Receive(Time())) {
+    if (auto* end = std::get_if<AgentLink::End>(&*notice)) ends_.push_back(std::move(*end));
+    if (const auto* keys = std::get_if<AgentLink::Keys>(&*notice)) {
+      station_.SetKeys(keys->get());
+      seat_.agent.TellOfKeys(key_version_ = keys->version, false);
+    }
   }
+  if (station_.TakeRotationWish()) seat_.agent.TellOfKeys(key_version_, true);
   if (seat_.port->far_end_gone() && !std::exchange(switch_gone_, true)) {
-    engine_.OnEnd(
+    ends_.push_back(
         {absl::UnavailableError("the switch at " + seat_.lab_switch.ToString() + " died")});
   }
+}
+
+void Driver::TellOfEnds() {
+  for (const AgentLink::End& end : std::exchange(ends_, {})) engine_.OnEnd(end);
 }
 
 void Driver::TendInBackground(Duration period) {

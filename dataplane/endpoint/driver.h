@@ -8,8 +8,8 @@
 
 #include "dataplane/base/idle.h"
 #include "dataplane/endpoint/join.h"
+#include "dataplane/endpoint/station.h"
 #include "dataplane/port/sleep.h"
-#include "dataplane/transport/endpoint.h"
 
 namespace weft {
 
@@ -33,7 +33,7 @@ class Driver {
   static constexpr Duration kCloseTimeout = std::chrono::milliseconds(250);
 
   // Its thread starts at once, so it must be its owner's last member.
-  Driver(Engine& engine, Seat& seat, Endpoint& endpoint, bool busy_poll, Duration take_over_after);
+  Driver(Engine& engine, Seat& seat, Station& station, bool busy_poll, Duration take_over_after);
   ~Driver();
 
   // Not held if `give_up` came first.
@@ -52,14 +52,18 @@ class Driver {
  private:
   void Run(IdlePolicy& idle, Time give_up, Done done);
   void HearController();
+  void TellOfEnds();
   void TendInBackground(Duration period);
 
   Engine& engine_;
   Seat& seat_;
+  Station& station_;
   Endpoint& endpoint_;
   IdlePolicy idle_;
   PortSleeper sleeper_;
   Time hear_controller_at_;
+  uint64_t key_version_ = 0;
+  std::vector<AgentLink::End> ends_;  // Heard, but not yet acted on.
   bool left_ = false;
   bool switch_gone_ = false;
 

@@ -13,9 +13,14 @@ namespace {
 constexpr Duration kControllerGrace = std::chrono::seconds(10);
 
 template <typename Expected>
-absl::StatusOr<Expected> Await(AgentLink& agent, const Settings& settings) {
-  std::optional<AgentLink::Notice> notice =
-      agent.Receive(Clock::now() + settings.deadline + kControllerGrace);
+absl::StatusOr<Expected> Await(Seat& seat, const Settings& settings) {
+  const Time give_up = Clock::now() + settings.deadline + kControllerGrace;
+  std::optional<AgentLink::Notice> notice;
+  while ((notice = seat.agent.Receive(give_up)) &&
+         std::holds_alternative<AgentLink::Keys>(*notice)) {
+    seat.keys = std::get<AgentLink::Keys>(*std::move(notice));
+    seat.agent.TellOfKeys(seat.keys->version, false);
+  }
   if (!notice)
     return absl::DeadlineExceededError("no word from the controller at " + settings.controller);
   if (auto* expected = std::get_if<Expected>(&*notice)) return std::move(*expected);
@@ -24,9 +29,11 @@ absl::StatusOr<Expected> Await(AgentLink& agent, const Settings& settings) {
 }
 
 absl::Status OpenPort(const AgentLink::Attach& attach, Seat& seat) {
+  const size_t sealing_bytes = attach.sdi != 0 ? kTssExtraBytes : 0;
   if (!attach.shm_socket.empty() && attach.ip) {
-    WEFT_ASSIGN_OR_RETURN(seat.port, ShmPort::Attach(attach.shm_socket, *attach.ip, attach.mtu));
-    seat.transport = TransportConfig::For(attach.profile, {*attach.ip}, attach.mtu);
+    WEFT_ASSIGN_OR_RETURN(
+        seat.port, ShmPort::Attach(attach.shm_socket, *attach.ip, attach.ticket, attach.mtu));
+    seat.transport = TransportConfig::For(attach.profile, {*attach.ip}, attach.mtu - sealing_bytes);
     return absl::OkStatus();
   }
   WEFT_ASSIGN_OR_RETURN(const KernelRoute route, RouteTo(attach.aggregator.ip));
@@ -35,7 +42,8 @@ absl::Status OpenPort(const AgentLink::Attach& attach, Seat& seat) {
       std::unique_ptr<UdpPort> port,
       UdpPort::Open(attach.ip.value_or(route.source), std::min(attach.mtu, route.mtu), *seat.pool));
   if (attach.profile.relayed) port->RelayThrough(attach.aggregator);
-  seat.transport = TransportConfig::For(attach.profile, port->address(), port->traits().mtu);
+  seat.transport =
+      TransportConfig::For(attach.profile, port->address(), port->traits().mtu - sealing_bytes);
   seat.transport.source_ports = port->traits().source_ports;
   seat.port = std::move(port);
   return absl::OkStatus();
@@ -51,16 +59,18 @@ absl::StatusOr<Seat> JoinGroup(const Settings& settings, const Membership& membe
   WEFT_ASSIGN_OR_RETURN(AgentLink agent, AgentLink::Start(settings.controller));
   Seat seat{.agent = std::move(agent)};
   seat.agent.Join(membership, settings);
-  WEFT_ASSIGN_OR_RETURN(const auto attach, Await<AgentLink::Attach>(seat.agent, settings));
+  WEFT_ASSIGN_OR_RETURN(const auto attach, Await<AgentLink::Attach>(seat, settings));
   if (absl::Status status = OpenPort(attach, seat); !status.ok()) {
     seat.agent.Failed(absl::AbortedError(
         absl::StrCat("rank ", membership.rank, " could not attach: ", status.message())));
     return status;
   }
   seat.agent.Ready(seat.transport.address, seat.port->traits());
-  WEFT_ASSIGN_OR_RETURN(auto formed, Await<AgentLink::Formed>(seat.agent, settings));
+  WEFT_ASSIGN_OR_RETURN(auto formed, Await<AgentLink::Formed>(seat, settings));
   seat.lab_switch = attach.aggregator;
   seat.transport.seed = RandomSeed();
+  seat.transport.sdi = attach.sdi;
+  seat.transport.incarnation = attach.incarnation;
   seat.plan = formed.plan;
   seat.rank = membership.rank;
   seat.peers = std::move(formed.peers);

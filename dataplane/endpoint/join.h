@@ -15,6 +15,7 @@ struct Seat {
   TransportConfig transport;
   GroupPlan plan;
   uint32_t rank = 0;
+  std::optional<AgentLink::Keys> keys;  // The latest that came while it joined.
   // Only in a group of endpoints.
   std::vector<EndpointAddress> peers;
   size_t group_mtu = 0;

@@ -23,7 +23,7 @@ MessageEndpoint::MessageEndpoint(Seat seat, const Settings& settings, bool admit
     : seat_(std::move(seat)),
       host_(seat_.transport, MessengerOf(seat_, admits_any_job), *seat_.port),
       cores_(settings.call_cpus, settings.latency_cpus),
-      driver_(*this, seat_, host_.station().endpoint(), settings.busy_poll, kTakeOverAfter) {}
+      driver_(*this, seat_, host_.station(), settings.busy_poll, kTakeOverAfter) {}
 
 absl::StatusOr<uint64_t> MessageEndpoint::Register(MutableBytes memory, uint32_t flags) {
   const Driver::Turn turn = driver_.TakeTurn();
@@ -73,10 +73,12 @@ void MessageEndpoint::OnEnd(const AgentLink::End& end) {
     fabric_gone_ = true;
     return messenger.OnFabricGone(result, cause);
   }
+  // A restarted controller tells of them all again.
+  if (!departed_.insert(*end.rank).second) return;
   messenger.OnGone(ToHandle(seat_.peers[*end.rank]), result, cause);
   // A receive from anyone may have been meant for that rank. Strangers can still send to a server.
   const bool all_gone =
-      ++departed_ + 1 == seat_.peers.size() && !messenger.config().target.admits_any_job;
+      departed_.size() + 1 == seat_.peers.size() && !messenger.config().target.admits_any_job;
   if (end.died || all_gone) messenger.OnGone(WEFT_ANY_PEER, result, cause);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "dataplane/endpoint/core_choice.h"
 #include "dataplane/endpoint/driver.h"
 #include "dataplane/endpoint/host.h"
@@ -33,7 +35,7 @@ class MessageEndpoint final : private Driver::Engine {
   Seat seat_;
   MessageHost host_;
   CoreChoice cores_;
-  size_t departed_ = 0;
+  std::set<uint32_t> departed_;
   bool fabric_gone_ = false;
   Driver driver_;
 };

@@ -21,6 +21,8 @@ inline weft_result ResultOf(const absl::Status& status) {
       return WEFT_ERR_NO_ROOM;
     case absl::StatusCode::kUnavailable:
       return WEFT_ERR_FABRIC;
+    case absl::StatusCode::kPermissionDenied:
+      return WEFT_ERR_REFUSED;
     case absl::StatusCode::kOutOfRange:
       return WEFT_ERR_BUSY;
     default:

@@ -66,10 +66,13 @@ absl::StatusOr<Membership> MembershipFrom(const Environment& environment) {
 }
 
 absl::StatusOr<Settings> SettingsFrom(const Environment& environment) {
-  Settings settings{.controller = Get(environment, "WEFT_CONTROLLER"),
-                    .job = Get(environment, "WEFT_JOB"),
-                    .host = Get(environment, "WEFT_HOST"),
-                    .busy_poll = Get(environment, "WEFT_BUSY_POLL") == "1"};
+  Settings settings{
+      .controller = Get(environment, "WEFT_CONTROLLER"),
+      .pod = Get(environment, "WEFT_POD"),
+      .token = std::string(absl::StripAsciiWhitespace(Get(environment, "WEFT_TOKEN"))),
+      .job = Get(environment, "WEFT_JOB"),
+      .host = Get(environment, "WEFT_HOST"),
+      .busy_poll = Get(environment, "WEFT_BUSY_POLL") == "1"};
   if (settings.controller.empty()) {
     return absl::InvalidArgumentError(
         "WEFT_CONTROLLER is not set; start the program with `weft run --ranks N -- PROGRAM`");

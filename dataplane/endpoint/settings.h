@@ -23,6 +23,8 @@ struct Membership {
 
 struct Settings {
   std::string controller;
+  std::string pod;
+  std::string token;
   std::string job;
   std::string host;
   Duration deadline = std::chrono::minutes(10);

@@ -10,7 +10,7 @@
 #include "dataplane/switch/switch.h"
 #include "proto/sizes.h"
 
-DEFINE_string(controller, "", "The controller, as unix:PATH");
+DEFINE_string(controller, "", "The controller, as unix:PATH or, with WEFT_CERTS set, as HOST:PORT");
 DEFINE_string(address, "", "The switch's IPv4 address");
 DEFINE_uint32(member_addresses, 0, "How many addresses after it the controller gives to members");
 DEFINE_string(lab, "", "The lab file whose switches and links it is");

@@ -9,5 +9,5 @@ worker = declare_dependency(
   dependencies: worker_deps,
 )
 
-switch_sources = files('commands.cc', 'main.cc', 'shm_server.cc', 'switch.cc')
+switch_sources = files('main.cc', 'shm_server.cc', 'steward.cc', 'switch.cc')
 switch_deps = [worker, dpdk_port, lab_model, agent, gflags]

@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_format.h>
 
-#include "proto/control.pb.h"
+#include "proto/management.pb.h"
 
 namespace weft::bench {
 

@@ -2,7 +2,7 @@
 
 #include "build_config.h"
 #include "tools/bench/report.h"
-#include "tools/lab/description.h"
+#include "tools/bench/setup.h"
 
 namespace weft::bench {
 namespace {
@@ -65,18 +65,12 @@ Json ToJson(const Report& report, const Summary& summary) {
 
 Json Config(const Report& report) {
   const AllReduceOptions& options = report.options;
-  Json config = {{"version", WEFT_VERSION},
-                 {"collective", "allreduce"},
-                 {"ranks", options.lab.ranks},
-                 {"iters", options.iterations},
-                 {"warmup_iters", options.warmups},
-                 {"agg_iters", options.calls_per_iteration},
-                 {"run_cycles", options.cycles},
-                 {"check", options.checks},
-                 {"busy_poll", options.lab.busy_poll},
-                 {"peers", report.peer_algorithms},
-                 {"notes", report.notes}};
-  if (report.topology != nullptr) config.update(LabAsJson(*report.topology, options.lab.link));
+  Json config = {{"version", WEFT_VERSION},         {"collective", "allreduce"},
+                 {"ranks", options.lab.ranks},      {"iters", options.iterations},
+                 {"warmup_iters", options.warmups}, {"agg_iters", options.calls_per_iteration},
+                 {"run_cycles", options.cycles},    {"check", options.checks},
+                 {"peers", report.peer_algorithms}, {"notes", report.notes}};
+  config.update(FabricAsJson(report.topology, options.lab));
   return config;
 }
 

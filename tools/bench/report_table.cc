@@ -61,7 +61,7 @@ void PrintSummaries(const Report& report, std::ostream& out) {
 void PrintHeader(const Report& report, std::ostream& out) {
   const AllReduceOptions& options = report.options;
   out << StrFormat("# weft %s: all-reduce on %d ranks, %s\n", WEFT_VERSION, options.lab.ranks,
-                   DescribeFabric(report.topology, options.lab.link))
+                   DescribeFabric(report.topology, options.lab))
       << StrFormat("# algorithm: %s; iters: %d, warmup iters: %d, agg iters: %d, validation: %d\n",
                    report.algorithm, options.iterations, options.warmups,
                    options.calls_per_iteration, options.checks);

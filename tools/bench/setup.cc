@@ -1,6 +1,7 @@
 #include "tools/bench/setup.h"
 
 #include <fstream>
+#include <nlohmann/json.hpp>
 
 #include "control/fabric/user_input.h"
 #include "tools/lab/description.h"
@@ -28,9 +29,18 @@ absl::StatusOr<Team> StartWeft(const Lab& lab, const std::string& program, int r
                          });
 }
 
-std::string DescribeFabric(const Topology* topology, LinkKind link) {
+std::string DescribeFabric(const Topology* topology, const LabOptions& options) {
   if (topology == nullptr) return "the fabric of WEFT_CONTROLLER";
-  return absl::StrCat("a lab on this machine: ", DescribeLab(*topology, link), ", CRC-32C");
+  return absl::StrCat("a lab on this machine: ", DescribeLab(*topology, options.link),
+                      options.encrypt ? ", AES-256-GCM" : ", CRC-32C");
+}
+
+nlohmann::ordered_json FabricAsJson(const Topology* topology, const LabOptions& options) {
+  nlohmann::ordered_json json = {{"busy_poll", options.busy_poll}};
+  if (topology == nullptr) return json;
+  json.update(LabAsJson(*topology, options.link));
+  json["encrypted"] = options.encrypt;
+  return json;
 }
 
 }  // namespace weft::bench

@@ -1,6 +1,7 @@
 // What every benchmark that runs on a lab does before and after it measures.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <ostream>
 
 #include "tools/bench/team.h"
@@ -16,6 +17,7 @@ absl::StatusOr<Team> StartWeft(const Lab& lab, const std::string& program, int r
                                const std::filesystem::path& directory);
 
 // `topology` is null on a joined fabric.
-std::string DescribeFabric(const Topology* topology, LinkKind link);
+std::string DescribeFabric(const Topology* topology, const LabOptions& options);
+nlohmann::ordered_json FabricAsJson(const Topology* topology, const LabOptions& options);
 
 }  // namespace weft::bench

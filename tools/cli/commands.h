@@ -9,6 +9,7 @@ void AddCollectiveBenchCommands(CLI::App& bench, Chosen& chosen);
 void AddTransportBenchCommand(CLI::App& bench, Chosen& chosen);
 void AddInspectCommands(CLI::App& app, Chosen& chosen);
 void AddLabCommands(CLI::App& app, Chosen& chosen);
+void AddPodCommands(CLI::App& app, Chosen& chosen);
 void AddSimCommand(CLI::App& app, Chosen& chosen);
 
 }  // namespace weft

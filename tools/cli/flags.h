@@ -52,7 +52,7 @@ CLI::Option* AddMtu(CLI::App& app, size_t& mtu);
 // The flags that ResolveTopology reads: -t, --rate, --delay, --loss, --paths, --congestion, --mtu.
 // -t also sets `lab.ranks`, unless a flag that is added later does.
 std::vector<CLI::Option*> AddTopologyFlags(CLI::App& app, LabOptions& lab);
-// How real processes carry that topology: --link, --seed and --start-psn.
+// How real processes carry that topology: --link, --encrypt, --seed and --start-psn.
 std::vector<CLI::Option*> AddDaemonFlags(CLI::App& app, LabOptions& lab);
 void AddBusyPoll(CLI::App& app, LabOptions& lab);
 // All the flags that pick or shape the fabric of a job.

@@ -53,6 +53,8 @@ class LabUpCommand {
         ->excludes("-t");
     AddDaemonFlags(app, lab_);
     AddBusyPoll(app, lab_);
+    app.add_option("--metrics", lab_.metrics,
+                   "Serve Prometheus metrics at this PORT of loopback, or HOST:PORT");
     app.add_flag("--json", json_, "Print JSON alone");
     app.footer("To run jobs on it: eval \"$(weft lab up -t lab.yaml)\"");
   }
@@ -132,7 +134,8 @@ class LabStatusCommand {
 
 void AddLabCommands(CLI::App& app, Chosen& chosen) {
   AddCommand<RunCommand>(app, "run", "Start a program once for each rank", chosen);
-  AddCommand<StatusCommand>(app, "status", "Show the switch and groups of WEFT_CONTROLLER", chosen);
+  AddCommand<StatusCommand>(app, "status",
+                            "Show the switch, links, pods and groups of WEFT_CONTROLLER", chosen);
   CLI::App& lab = *app.add_subcommand("lab", "Labs that stay up between jobs");
   lab.require_subcommand(0, 1);  // So that a lab may be called "down".
   AddCommand<LabUpCommand>(lab, "up", "Start a lab in the background", chosen);

@@ -1,7 +1,6 @@
 #include "tools/cli/lab_list.h"
 
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_replace.h>
 
 #include <fstream>
 #include <iostream>
@@ -9,6 +8,7 @@
 
 #include "dataplane/base/status.h"
 #include "tools/cli/status.h"
+#include "tools/cli/values.h"
 #include "tools/lab/lab_directory.h"
 #include "tools/lab/registry.h"
 
@@ -60,10 +60,6 @@ Json ToJson(const Entry& lab) {
 
 void Print(const Json& json) {
   std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << "\n";
-}
-
-std::string ShellQuoted(const std::string& text) {
-  return "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
 }
 
 }  // namespace

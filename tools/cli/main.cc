@@ -14,6 +14,7 @@ int Main(int argc, char** argv) {
   AddCollectiveBenchCommands(bench, chosen);
   AddTransportBenchCommand(bench, chosen);
   AddLabCommands(app, chosen);
+  AddPodCommands(app, chosen);
   AddSimCommand(app, chosen);
   AddInspectCommands(app, chosen);
   try {

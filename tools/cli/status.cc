@@ -9,17 +9,23 @@
 #include "control/agent/operator_link.h"
 #include "control/fabric/quantities.h"
 #include "dataplane/base/status.h"
-#include "proto/control.pb.h"
+#include "proto/management.pb.h"
+#include "tools/cli/pods.h"
 
 namespace weft {
 namespace {
 
 void PrintHops(const control::SwitchUsage& usage) {
-  if (usage.hops().empty()) return;
+  const auto idle = [](const control::HopUsage& hop) { return hop.frames() + hop.drops() == 0; };
+  const ptrdiff_t idle_hops = std::ranges::count_if(usage.hops(), idle);
+  std::cout << absl::StrFormat("  links: %d; %d of their directions have carried nothing\n",
+                               usage.hops_size() / 2, idle_hops);
+  if (idle_hops == usage.hops_size()) return;
   std::cout << absl::StrFormat("  %-20s  %10s  %12s  %14s  %9s  %9s  %9s  %13s\n", "out of port",
                                "rate", "frames", "wire bytes", "marks", "trims", "drops",
                                "deepest queue");
   for (const control::HopUsage& hop : usage.hops()) {
+    if (idle(hop)) continue;
     std::cout << absl::StrFormat("  %-20s  %10s  %12d  %14d  %9d  %9d  %9d  %13d\n", hop.from(),
                                  DescribeRate(hop.bits_per_second()), hop.frames(),
                                  hop.wire_bytes(), hop.marks(), hop.trims(), hop.drops(),
@@ -50,9 +56,9 @@ void Print(const control::FabricStatus::Switch& node) {
 
 void Print(const control::FabricStatus::Group& group) {
   // A name is somebody's text, and must not steer the terminal.
-  std::cout << absl::StrFormat("group \"%s\": %s, %d of %d ranks",
+  std::cout << absl::StrFormat("group \"%s\": %s, %d of %d ranks, in the pod %s",
                                absl::Utf8SafeCEscape(group.name()), group.state(), group.members(),
-                               group.size());
+                               group.size(), group.pod());
   if (group.window() > 0) {
     std::cout << absl::StrFormat(", a window of %d chunks of %d B", group.window(),
                                  group.chunk_bytes());
@@ -71,6 +77,9 @@ absl::Status PrintStatus(const std::string& controller, bool json) {
   }
   if (status.switches().empty()) std::cout << "no switch\n";
   for (const auto& node : status.switches()) Print(node);
+  control::Pods pods;
+  *pods.mutable_pods() = status.pods();
+  PrintPodTable(pods, std::cout);
   for (const auto& group : status.groups()) Print(group);
   return absl::OkStatus();
 }

@@ -2,6 +2,7 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
 #include <cmath>
@@ -75,6 +76,10 @@ absl::StatusOr<std::vector<uint64_t>> SizeSweep(uint64_t least, uint64_t most, u
     sizes.push_back(size);
   }
   return sizes;
+}
+
+std::string ShellQuoted(const std::string& text) {
+  return "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
 }
 
 }  // namespace weft

@@ -21,4 +21,7 @@ absl::StatusOr<std::vector<ReduceOp>> ParseOps(const std::string& text);
 absl::StatusOr<std::vector<uint64_t>> SizeSweep(uint64_t least, uint64_t most, uint64_t step,
                                                 uint64_t factor);
 
+// As one word for a shell.
+std::string ShellQuoted(const std::string& text);
+
 }  // namespace weft

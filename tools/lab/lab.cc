@@ -28,6 +28,26 @@ IpAddress LoopbackSwitchAddress() {
   return {static_cast<uint32_t>(127U << 24 | (1 + RandomSeed() % 254) << 16)};
 }
 
+absl::StatusOr<Process> StartDaemon(const std::string& name, Command command) {
+  WEFT_ASSIGN_OR_RETURN(const std::filesystem::path program, FindProgram(name));
+  command.argv.insert(command.argv.begin(), program);
+  command.capture_stdout = true;
+  WEFT_ASSIGN_OR_RETURN(Process daemon, Process::Start(command));
+  while (const std::optional<std::string> line = daemon.ReadLine()) {
+    if (*line == "ready") return daemon;
+  }
+  return absl::InternalError(absl::StrCat(name, " ", daemon.Wait().how, " as it started"));
+}
+
+Command ControllerCommand(const LabOptions& options, const std::filesystem::path& directory) {
+  Command command{.argv = {"--socket=" + (directory / kControllerSocket).string(),
+                           options.encrypt ? "--lab_pod=encrypted" : "--lab_pod=plaintext"}};
+  if (options.lasting) command.argv.push_back("--state=" + (directory / kStateDirectory).string());
+  if (!options.metrics.empty()) command.argv.push_back("--metrics=" + options.metrics);
+  if (options.start_psn) command.argv.push_back(absl::StrCat("--start_psn=", *options.start_psn));
+  return command;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Lab>> Lab::Start(const LabOptions& options,
@@ -54,9 +74,7 @@ absl::Status Lab::StartDaemons(const Topology& topology, const std::filesystem::
   WEFT_RETURN_IF_ERROR(WriteFile(directory / kTopologyFile, ToYaml(topology)));
   const size_t mtu = topology.mtu.value_or(kLargestMtu);
   controller_ = ControllerIn(directory);
-  Command controller{.argv = {"--socket=" + (directory / kControllerSocket).string()}};
-  if (options_.start_psn)
-    controller.argv.push_back(absl::StrCat("--start_psn=", *options_.start_psn));
+  controller_command_ = ControllerCommand(options_, directory);
 
   // DPDK makes its run-time directory even when it puts nothing there.
   Command data{.argv = {"--controller=" + controller_, absl::StrCat("--mtu=", mtu),
@@ -81,21 +99,17 @@ absl::Status Lab::StartDaemons(const Topology& topology, const std::filesystem::
                                kSwitchShare[static_cast<size_t>(options_.link)], RandomSeed());
   }
   data.argv.push_back(absl::StrCat("--cpu=", placement_.switch_cpu.value_or(-1)));
-  WEFT_RETURN_IF_ERROR(StartDaemon("weft-controller", std::move(controller)));
-  return StartDaemon("weft-switch", std::move(data));
+  for (const auto& [name, command] :
+       {std::pair("weft-controller", controller_command_), {"weft-switch", data}}) {
+    WEFT_ASSIGN_OR_RETURN(Process daemon, StartDaemon(name, command));
+    daemons_.push_back(std::move(daemon));
+  }
+  return absl::OkStatus();
 }
 
-absl::Status Lab::StartDaemon(const std::string& name, Command command) {
-  WEFT_ASSIGN_OR_RETURN(const std::filesystem::path program, FindProgram(name));
-  command.argv.insert(command.argv.begin(), program);
-  command.capture_stdout = true;
-  WEFT_ASSIGN_OR_RETURN(Process daemon, Process::Start(command));
-  while (const std::optional<std::string> line = daemon.ReadLine()) {
-    if (*line != "ready") continue;
-    daemons_.push_back(std::move(daemon));
-    return absl::OkStatus();
-  }
-  return absl::InternalError(absl::StrCat(name, " ", daemon.Wait().how, " as it started"));
+absl::Status Lab::RestartController() {
+  WEFT_ASSIGN_OR_RETURN(daemons_.front(), StartDaemon("weft-controller", controller_command_));
+  return absl::OkStatus();
 }
 
 Lab::~Lab() {
@@ -116,6 +130,7 @@ absl::StatusOr<Process> Lab::StartRank(std::vector<std::string> argv,
                                   {"WEFT_RANK", rank ? absl::StrCat(*rank) : ""},
                                   {"WEFT_SIZE", absl::StrCat(options_.ranks)}},
                   .keep_stdin = rank.value_or(0) == 0};
+  if (topology_) command.environment["WEFT_POD"] = command.environment["WEFT_TOKEN"] = "";
   if (options_.deadline) command.environment["WEFT_DEADLINE"] = Describe(*options_.deadline);
   if (options_.busy_poll) command.environment["WEFT_BUSY_POLL"] = "1";
   if (placement_.switch_cpu) {
@@ -131,7 +146,13 @@ absl::StatusOr<Process> Lab::StartRank(std::vector<std::string> argv,
 
 void Lab::ReportExit(int rank, const Process::Exit& exit) {
   // With no controller there is no group to form.
-  operator_link_->ReportExit(group_, rank, exit.how, !exit.ok).IgnoreError();
+  OperatorLink::Exit report{.job = group_, .rank = rank, .how = exit.how, .failed = !exit.ok};
+  if (const absl::StatusOr<Settings> theirs = SettingsFrom(std::getenv);
+      !topology_ && theirs.ok()) {
+    report.pod = theirs->pod;
+    report.token = theirs->token;
+  }
+  operator_link_->ReportExit(report).IgnoreError();
 }
 
 }  // namespace weft

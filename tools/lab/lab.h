@@ -23,6 +23,8 @@ class Lab {
   // Lets no group wait for this rank to join.
   void ReportExit(int rank, const Process::Exit& exit);
 
+  // Once it has ended.
+  absl::Status RestartController();
   OperatorLink& operator_link() { return *operator_link_; }
 
   // These three are null if the lab has joined a running fabric.
@@ -36,10 +38,10 @@ class Lab {
  private:
   explicit Lab(LabOptions options) : options_(std::move(options)) {}
   absl::Status StartDaemons(const Topology& topology, const std::filesystem::path& directory);
-  absl::Status StartDaemon(const std::string& name, Command command);
 
   const LabOptions options_;
   std::optional<Topology> topology_;
+  Command controller_command_;
   std::string controller_;
   std::string group_;
   VethNetwork veth_;

@@ -14,6 +14,7 @@ inline constexpr const char* kTopologyFile = "lab.yaml";
 // Only a lab of `weft lab up` has these.
 inline constexpr const char* kWardenSocket = "warden";
 inline constexpr const char* kSummaryFile = "summary.json";
+inline constexpr const char* kStateDirectory = "state";
 inline constexpr const char* kLogFile = "log";
 
 // TMPDIR, or /tmp.

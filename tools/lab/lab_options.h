@@ -19,6 +19,9 @@ struct LabOptions {
   // Set to join this fabric. If not, the rest shape a throw-away one.
   std::optional<std::string> controller;
   LinkKind link = LinkKind::kShm;
+  bool encrypt = false;
+  bool lasting = false;  // Its controller stores its state, and can be restarted.
+  std::string metrics;
   uint64_t seed = 0;
   std::optional<uint32_t> start_psn;
 

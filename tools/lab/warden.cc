@@ -62,6 +62,9 @@ class Warden {
         options_{.ranks = 0,
                  .busy_poll = options.busy_poll,
                  .link = options.link,
+                 .encrypt = options.encrypt,
+                 .lasting = true,
+                 .metrics = options.metrics,
                  .seed = options.seed,
                  .start_psn = options.start_psn,
                  .file = lab} {}
@@ -105,14 +108,14 @@ class Warden {
     return {failure.code(), absl::StrCat(failure.message(), log.empty() ? "" : "\n", log)};
   }
 
-  // Until a signal, or with an error until a daemon ends.
+  // Until a signal, or with an error until the switch ends or the controller cannot start again.
   absl::Status Serve() const {
     const sigset_t signals = StopSignals();
     const FileDescriptor stop(signalfd(-1, &signals, SFD_CLOEXEC));
     if (!stop) return SystemError("cannot wait for signals");
-    const Process& controller = *lab_->own_controller();
     const Process& node = *lab_->own_switch();
     while (true) {
+      const Process& controller = *lab_->own_controller();
       std::array<pollfd, 4> watched = {{{stop.get(), POLLIN},
                                         {controller.fd(), POLLIN},
                                         {node.fd(), POLLIN},
@@ -121,7 +124,9 @@ class Warden {
       const auto& [stopped, controller_ended, switch_ended, called] = watched;
       if (stopped.revents != 0) return absl::OkStatus();
       if (controller_ended.revents != 0) {
-        return absl::AbortedError("weft-controller " + controller.Wait().how);
+        std::cerr << "weft-lab: weft-controller " << controller.Wait().how << "; starting it again"
+                  << std::endl;
+        WEFT_RETURN_IF_ERROR(lab_->RestartController());
       }
       if (switch_ended.revents != 0) return absl::AbortedError("weft-switch " + node.Wait().how);
       if (called.revents == 0) continue;

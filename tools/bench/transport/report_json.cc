@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "build_config.h"
-#include "tools/lab/description.h"
+#include "tools/bench/setup.h"
 
 namespace weft::bench::transport {
 namespace {
@@ -81,10 +81,9 @@ Json Config(const Report& report) {
                  {"bidirectional", options.wishes.traffic.both_ways},
                  {"rounds", options.rounds},
                  {"packet_bytes", report.packet_bytes},
-                 {"busy_poll", options.lab.busy_poll},
                  {"peers", report.peer_descriptions},
                  {"notes", report.notes}};
-  if (report.topology != nullptr) config.update(LabAsJson(*report.topology, options.lab.link));
+  config.update(FabricAsJson(report.topology, options.lab));
   return config;
 }
 

@@ -40,7 +40,7 @@ void PrintHeader(const Report& report, std::ostream& out) {
   const Traffic& traffic = options.wishes.traffic;
   out << StrFormat("# weft %s: transport, %s%s on %d ranks, %s\n", WEFT_VERSION,
                    NameOf(traffic.pattern), traffic.both_ways ? " both ways" : "", traffic.ranks,
-                   DescribeFabric(report.topology, options.lab.link))
+                   DescribeFabric(report.topology, options.lab))
       << "# Times are in us: half the round trip of sends and writes, all of it for reads and "
          "atomics.\n";
   if (options.rounds > 1)

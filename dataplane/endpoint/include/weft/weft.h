@@ -20,11 +20,11 @@ typedef enum weft_result {
   WEFT_ERR_MISMATCH = 2,         /* Ranks disagree on the call, or on the group. */
   WEFT_ERR_RANK_LOST = 3,        /* A rank died or left. */
   WEFT_ERR_DEADLINE = 4,         /* Ranks or the switch were silent past the deadline. */
-  WEFT_ERR_NO_ROOM = 5,          /* The switch cannot take another group. */
+  WEFT_ERR_NO_ROOM = 5,          /* The switch or the pod cannot take another group. */
   WEFT_ERR_FABRIC = 6,           /* The switch or the controller cannot be reached. */
   WEFT_ERR_SYSTEM = 7,           /* The operating system refused something. */
+  WEFT_ERR_REFUSED = 8, /* By the pod: the token, or this rank. Or by a request's target. */
   /* Only from <weft/transport.h>. */
-  WEFT_ERR_REFUSED = 8,   /* The target refused: the key, bounds, rights, JobID or operation. */
   WEFT_ERR_TRUNCATED = 9, /* The message was longer than the receive, which holds its start. */
   WEFT_ERR_BUSY = 10      /* Too many requests are unfinished; poll, then post again. */
 } weft_result;
@@ -52,6 +52,7 @@ typedef struct weft_comm weft_comm;
 
 /* Joins the group that the environment names, and returns once all its ranks have:
  *   WEFT_CONTROLLER       the fabric; `weft run` sets it
+ *   WEFT_POD, WEFT_TOKEN  from `weft pod env`; a lab's own pod unless set
  *   WEFT_RANK, WEFT_SIZE  or else the variables of mpirun, srun or torchrun
  *   WEFT_GROUP            the group's name; "world" unless set
  *   WEFT_DEADLINE         how long to wait for a silent rank, such as 30s or 2m; 10m unless set */
