@@ -38,7 +38,8 @@ constexpr uint8_t TrafficClass(Dscp dscp, uint8_t ecn = 0) {
   return static_cast<uint8_t>(dscp) << 2 | ecn;
 }
 
-// What a switch leaves of a datagram that it trims: the longest PDS request.
+// What a switch leaves of a datagram that it trims: the longest PDS request. A TSS header before
+// that stays too.
 inline constexpr size_t kTrimmedDatagramBytes = 16;
 
 // The Ethernet, IPv4 and UDP headers round a datagram.

@@ -2,7 +2,7 @@ wire_deps = [absl, dependency('libisal'), declare_dependency(include_directories
 wire = declare_dependency(
   link_with: static_library(
     'wire',
-    ['address.cc', 'arp.cc', 'crc.cc', 'envelope.cc', 'fault.cc', 'pds.cc', 'ses.cc'],
+    ['address.cc', 'arp.cc', 'crc.cc', 'envelope.cc', 'fault.cc', 'pds.cc', 'ses.cc', 'tss.cc'],
     dependencies: wire_deps,
     kwargs: layer,
   ),

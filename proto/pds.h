@@ -108,6 +108,7 @@ enum class NackCode : uint8_t {
   kGuaranteedResponseUnavailable = 0x13,
   kInvalidSyn = 0x15,
   kPdcModeMismatch = 0x16,
+  kNewStartPsn = 0x17,
   kUnexpectedEvent = 0x19,
   kReceiverInferredLoss = 0x1a,
   kExperimentalFatal = 0xff,

@@ -6,10 +6,13 @@
 
 #include "proto/envelope.h"
 #include "proto/ses.h"
+#include "proto/tss.h"
 
 namespace weft {
 
 inline constexpr size_t kCrcBytes = 4;
+// What a sealed frame has beyond one with a CRC.
+inline constexpr size_t kTssExtraBytes = kTssBytes + kIcvBytes - kCrcBytes;
 
 // The payload MTUs that the specification allows.
 inline constexpr std::array<size_t, 4> kPayloadSizes = {1024, 2048, 4096, 8192};

@@ -9,7 +9,8 @@
 
 namespace weft {
 
-// A pool that needs no DPDK. The buffer released last goes out first, while it is cached.
+// A pool that needs no DPDK. The buffer released last goes out first, while it is cached. One
+// that is never used costs no memory.
 template <size_t kBytes>
 class BasicHeapPool final : public BufferPool {
  public:
@@ -19,13 +20,17 @@ class BasicHeapPool final : public BufferPool {
   }
 
   explicit BasicHeapPool(Mapping memory)
-      : memory_(std::move(memory)), holders_(memory_.size() / kBytes) {
-    free_.reserve(holders_.size());
-    for (size_t i = holders_.size(); i-- > 0;) free_.push_back(memory_.data() + i * kBytes);
+      : memory_(std::move(memory)), capacity_(memory_.size() / kBytes) {
+    holders_.reserve(capacity_);
+    free_.reserve(capacity_);
   }
 
   Packet Allocate() override {
-    if (free_.empty()) return {};
+    if (free_.empty()) {
+      if (holders_.size() == capacity_) return {};
+      free_.push_back(memory_.data() + holders_.size() * kBytes);
+      holders_.push_back(0);
+    }
     uint8_t* buffer = free_.back();
     free_.pop_back();
     HoldersOf(buffer) = 1;
@@ -41,7 +46,7 @@ class BasicHeapPool final : public BufferPool {
   }
 
   size_t in_use() const override { return holders_.size() - free_.size(); }
-  size_t available() const { return free_.size(); }
+  size_t available() const { return capacity_ - in_use(); }
   size_t OffsetOf(const void* byte) const {
     return static_cast<const uint8_t*>(byte) - memory_.data();
   }
@@ -50,7 +55,8 @@ class BasicHeapPool final : public BufferPool {
   uint32_t& HoldersOf(void* token) { return holders_[OffsetOf(token) / kBytes]; }
 
   Mapping memory_;
-  std::vector<uint32_t> holders_;
+  const size_t capacity_;
+  std::vector<uint32_t> holders_;  // For each buffer that has ever been used.
   std::vector<uint8_t*> free_;
 };
 

@@ -15,9 +15,9 @@ inline constexpr size_t kCacheLineBytes = 64;
 // A frame that starts this far into an aligned buffer has its payload on a cache line.
 inline constexpr size_t kFrameHeadroom = 2 * kCacheLineBytes - kPayloadOffset;
 // An odd number of cache lines, so that the heads of buffers spread over the cache's sets.
-inline constexpr size_t kBufferBytes = 131 * kCacheLineBytes;
+inline constexpr size_t kBufferBytes = 133 * kCacheLineBytes;
 inline constexpr size_t kMaxFrameBytes = kBufferBytes - kFrameHeadroom;
-static_assert(kMaxFrameBytes >= kMaxHeadBytes + kMaxPayloadBytes + kCrcBytes);
+static_assert(kMaxFrameBytes >= kMaxHeadBytes + kMaxPayloadBytes + kCrcBytes + kTssExtraBytes);
 
 // Takes back the buffers that it lent. It must outlive them.
 class BufferOwner {
@@ -110,6 +110,7 @@ struct Frame {
   uint8_t head_bytes = 0;
   uint8_t tail_bytes = 0;
   Payload payload;
+  uint32_t sdi = 0;  // Of the pod that it is sent for, where an endpoint serves several.
 
   Bytes head() const { return Bytes(head_storage).first(head_bytes); }
   Bytes tail() const { return Bytes(tail_storage).first(tail_bytes); }

@@ -32,6 +32,7 @@ Verdict Aggregation::OnChunk(Time now, const ChunkHeader& chunk, const Delivery&
       children_[chunk.child].peer() != delivery.from) {
     return Verdict::Refuse(Drop::kNotMember);
   }
+  resent_contributions_ += delivery.resent ? 1 : 0;
   if (failed_) return Verdict::Discard(Drop::kGroupEnded);
   if (!IsWellFormed(chunk.signature, delivery.payload.size())) {
     return Verdict::Refuse(Drop::kBadChunk);
@@ -85,7 +86,7 @@ void Aggregation::Complete(Slot& slot, Packet result) {
   Message message{
       ToRequest({plan_.job_id, plan_.cid, 0, static_cast<uint32_t>(slot.chunk), signature},
                 out.size()),
-      {out, &slot.result, PayloadCrc::Of(out)}};
+      {out, &slot.result, children_[0].sealed() ? std::nullopt : PayloadCrc::Of(out)}};
   for (size_t child = 0; child < cells.size(); ++child) {
     std::get<SesRequest>(message.header).initiator = child;
     cells[child].result_message = children_[child].Post(message);
@@ -117,16 +118,35 @@ Fault Aggregation::FindMismatch(std::span<const Cell> cells) {
   return fault;
 }
 
-void Aggregation::OnTime(Time now) {
-  if (now < NextDeadline()) return;
-  const Slot& slot = slots_[SlotIndex(oldest_incomplete_)];
+Fault Aggregation::FindMissing(const Slot& slot) const {
   Fault fault{.kind = Fault::Kind::kDeadline};
   for (size_t child = children_.size(); child-- > 0;) {
     fault.ranks[child] = !slot.arrived[child];
     if (slot.arrived[child]) fault.usual_rank = child;
   }
-  fault.usual = CellsOf(slot.chunk)[fault.usual_rank].signature;
-  Fail(slot.chunk, fault);
+  fault.usual = cells_[SlotIndex(slot.chunk) * children_.size() + fault.usual_rank].signature;
+  return fault;
+}
+
+void Aggregation::OnTime(Time now) {
+  if (now < NextDeadline()) return;
+  const Slot& slot = slots_[SlotIndex(oldest_incomplete_)];
+  Fail(slot.chunk, FindMissing(slot));
+}
+
+GroupUsage Aggregation::Usage() const {
+  GroupUsage usage{plan_.cid, chunks_reduced_, resent_contributions_};
+  for (const Channel& child : children_) usage.retransmissions += child.retransmissions();
+  for (uint32_t ahead = 0; ahead < plan_.window && !failed_; ++ahead) {
+    const Slot& slot = slots_[SlotIndex(oldest_incomplete_ + ahead)];
+    if (slot.arrivals == 0) continue;
+    const Fault missing = FindMissing(slot);
+    usage.missing_ranks = missing.ranks;
+    usage.waiting_since = slot.first_arrival;
+    usage.call = missing.usual;
+    break;
+  }
+  return usage;
 }
 
 Time Aggregation::NextDeadline() const {

@@ -9,6 +9,16 @@
 
 namespace weft {
 
+struct GroupUsage {
+  uint32_t cid = 0;
+  uint64_t chunks_reduced = 0;
+  uint64_t retransmissions = 0;  // Of its results, and of the contributions that arrived.
+  // Of the oldest chunk that some ranks have sent and others have not, if there is one.
+  std::bitset<kMaxFanIn> missing_ranks;
+  Time waiting_since;
+  Signature call;
+};
+
 // The aggregator's state for one group. Child i is rank i.
 //
 // Chunk n uses slot n mod W. Its contributions wait there, in their receive buffers, until the
@@ -25,6 +35,8 @@ class Aggregation {
   void OnTime(Time now);
   Time NextDeadline() const;
 
+  GroupUsage Usage() const;
+  size_t buffers() const { return cells_.size() + slots_.size(); }
   const GroupPlan& plan() const { return plan_; }
   uint64_t chunks_reduced() const { return chunks_reduced_; }
 
@@ -51,6 +63,8 @@ class Aggregation {
   bool IsWellFormed(const Signature& signature, size_t payload_bytes) const;
   void Complete(Slot& slot, Packet result);
   void Fail(int64_t chunk, const Fault& fault);
+  // Who a slot that has some of its contributions is waiting for.
+  Fault FindMissing(const Slot& slot) const;
   static Fault FindMismatch(std::span<const Cell> cells);
 
   const GroupPlan plan_;
@@ -60,6 +74,7 @@ class Aggregation {
   std::vector<const uint8_t*> inputs_;
   int64_t oldest_incomplete_;
   uint64_t chunks_reduced_ = 0;
+  uint64_t resent_contributions_ = 0;
   bool failed_ = false;
   std::array<uint8_t, Fault::kBytes> fault_{};
   std::vector<Channel> children_;  // Last, because their messages point into the members above.

@@ -4,8 +4,8 @@
 
 namespace weft {
 
-absl::Status Aggregator::AddGroup(const GroupPlan& plan,
-                                  std::span<const EndpointAddress> children) {
+absl::Status Aggregator::AddGroup(const GroupPlan& plan, std::span<const EndpointAddress> children,
+                                  BufferPool& results, SecureDomain* domain) {
   if (children.empty() || children.size() > kMaxFanIn) {
     return absl::InvalidArgumentError(
         absl::StrCat("a group has 1 to ", kMaxFanIn, " ranks, not ", children.size()));
@@ -14,14 +14,18 @@ absl::Status Aggregator::AddGroup(const GroupPlan& plan,
       plan.chunk_bytes > kMaxPayloadBytes || groups_.contains(plan.cid)) {
     return absl::InvalidArgumentError(absl::StrCat("bad plan for communicator ", plan.cid));
   }
+  ChannelOptions options = plan.channel_options();
+  options.tenant = {plan.sdi, domain};
   std::vector<Channel> channels;
   channels.reserve(children.size());
   for (const EndpointAddress child : children) {
-    std::optional<Channel> channel = endpoint_.Open(child, plan.channel_options());
-    if (!channel) return absl::ResourceExhaustedError("the switch has no free connection");
+    std::optional<Channel> channel = endpoint_.Open(child, options);
+    if (!channel)
+      return absl::ResourceExhaustedError("the switch has no free connection to " +
+                                          child.ToString());
     channels.push_back(std::move(*channel));
   }
-  groups_[plan.cid] = std::make_unique<Aggregation>(plan, std::move(channels), pool_);
+  groups_[plan.cid] = std::make_unique<Aggregation>(plan, std::move(channels), results);
   return absl::OkStatus();
 }
 
@@ -49,6 +53,13 @@ void Aggregator::OnTime(Time now) {
     group->OnTime(now);
     next_deadline_ = std::min(next_deadline_, group->NextDeadline());
   }
+}
+
+std::vector<GroupUsage> Aggregator::Usage() const {
+  std::vector<GroupUsage> usage;
+  usage.reserve(groups_.size());
+  for (const auto& [cid, group] : groups_) usage.push_back(group->Usage());
+  return usage;
 }
 
 size_t Aggregator::slots_in_use() const {

@@ -10,10 +10,12 @@ namespace weft {
 // Reduces the chunks of any number of groups that arrive at one endpoint.
 class Aggregator final : public MessageSink {
  public:
-  Aggregator(Endpoint& endpoint, BufferPool& pool) : endpoint_(endpoint), pool_(pool) {}
+  explicit Aggregator(Endpoint& endpoint) : endpoint_(endpoint) {}
 
-  // `children` are in rank order.
-  absl::Status AddGroup(const GroupPlan& plan, std::span<const EndpointAddress> children);
+  // `children` are in rank order. `results`, and `domain` if its traffic is sealed, must outlive
+  // the group.
+  absl::Status AddGroup(const GroupPlan& plan, std::span<const EndpointAddress> children,
+                        BufferPool& results, SecureDomain* domain = nullptr);
   // Gives back all its slots and buffers.
   void RemoveGroup(uint32_t cid);
 
@@ -22,12 +24,14 @@ class Aggregator final : public MessageSink {
   // It may be early.
   Time NextDeadline() const { return next_deadline_; }
 
+  // How many contributions and results a group can hold.
+  size_t BuffersOf(uint32_t cid) const { return groups_.at(cid)->buffers(); }
+  std::vector<GroupUsage> Usage() const;
   size_t slots_in_use() const;
   uint64_t chunks_reduced() const;
 
  private:
   Endpoint& endpoint_;
-  BufferPool& pool_;
   absl::flat_hash_map<uint32_t, std::unique_ptr<Aggregation>> groups_;
   Time next_deadline_ = kNever;
   uint64_t chunks_of_removed_groups_ = 0;

@@ -16,7 +16,8 @@ struct GroupPlan {
   uint32_t chunk_bytes = 0;
   Duration deadline{};
   int64_t first_chunk = 0;
-  std::optional<Psn> start_psn;
+  std::optional<Psn> start_psn;  // Under TSS the target chooses instead.
+  uint32_t sdi = 0;              // Of its pod.
 
   // Slots complete in any order. So while result n is unacknowledged, those of every chunk above
   // n - W and below n + 2W can be posted after it, and then a fault.

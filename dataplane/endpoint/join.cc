@@ -25,7 +25,8 @@ absl::StatusOr<Expected> Await(AgentLink& agent, const Settings& settings) {
 
 absl::Status OpenPort(const AgentLink::Attach& attach, Seat& seat) {
   if (!attach.shm_socket.empty() && attach.ip) {
-    WEFT_ASSIGN_OR_RETURN(seat.port, ShmPort::Attach(attach.shm_socket, *attach.ip, attach.mtu));
+    WEFT_ASSIGN_OR_RETURN(seat.port,
+                          ShmPort::Attach(attach.shm_socket, *attach.ip, "", attach.mtu));
     seat.transport = TransportConfig::For(attach.profile, {*attach.ip}, attach.mtu);
     return absl::OkStatus();
   }

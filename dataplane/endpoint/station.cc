@@ -27,7 +27,7 @@ size_t Station::Receive(Time now, MessageSink& sink) {
   endpoint_.OnBacklog(count == received_.size() ? port_.Backlog() : 0);
   Consume(std::span(received_).first(count), [&](Packet& packet) {
     stats_.bytes_received += packet.frame_bytes();
-    MaybeDrop drop = Unseal(packet, inbound_);
+    MaybeDrop drop = endpoint_.Read(packet, inbound_);
     if (!drop) drop = endpoint_.OnPacket(now, inbound_, packet, sink);
     if (drop) stats_.drops.Count(*drop);
   });
@@ -56,6 +56,7 @@ StationStats Station::Stats() const {
   StationStats stats = stats_;
   stats.sender = endpoint_.stats();
   stats.drops += port_.drops();
+  if (const Sealer* sealer = endpoint_.sealer()) stats.drops += sealer->drops();
   return stats;
 }
 

@@ -29,6 +29,16 @@ class Station {
   size_t Transmit(Time now);
   Time NextDeadline() const { return std::max(endpoint_.NextDeadline(), blocked_until_); }
 
+  // Until a sealing station has keys, all that it sends or receives is dropped as `no_key`.
+  void SetKeys(const DomainKeys& keys) {
+    if (SecureDomain* domain = endpoint_.domain()) domain->SetKeys(keys);
+  }
+  // True once for each key, when `rotate_after` packets have been sealed under it.
+  bool TakeRotationWish() {
+    Sealer* sealer = endpoint_.sealer();
+    return sealer != nullptr && sealer->has_wishes() && !sealer->TakeWishes().empty();
+  }
+
   Endpoint& endpoint() { return endpoint_; }
   const TransportConfig& transport() const { return endpoint_.config(); }
   StationStats Stats() const;

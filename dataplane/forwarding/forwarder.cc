@@ -26,16 +26,17 @@ Forwarder::Forwarder(const Topology& topology, const SurveyOptions& options, uin
   }
 }
 
-void Forwarder::Enter(Time now, Relayed frame) {
+void Forwarder::Enter(Time now, Relayed frame, uint32_t sdi) {
   const NodeId source = NodeOf(frame.envelope.source);
   Transit& transit = NewTransit();
   transit.destination = NodeOf(frame.envelope.destination);
   transit.collective = std::max(source, transit.destination) >= topology_.hosts;
+  transit.sdi = sdi;
   static_cast<Relayed&>(transit) = std::move(frame);
   Forward(now, source, transit);
 }
 
-bool Forwarder::PollExit(Time now, Relayed& out) {
+bool Forwarder::PollExit(Time now, Relayed& out, uint32_t* sdi) {
   while (NextDeadline() <= now) {
     const Event event = events_.top();
     events_.pop();
@@ -44,6 +45,7 @@ bool Forwarder::PollExit(Time now, Relayed& out) {
     } else if (const NodeId at = routes_.FarEnd(event.hop); at != event.transit->destination) {
       Forward(event.time, at, *event.transit);
     } else {
+      if (sdi != nullptr) *sdi = event.transit->sdi;
       out = std::move(static_cast<Relayed&>(*event.transit));
       Free(*event.transit);
       return true;
@@ -84,7 +86,10 @@ void Forwarder::Transmit(Time start, Time end, HopId id, Transit& transit) {
     buffer.Detach(transit.packet.detached());
     std::ranges::copy(bytes, buffer.bytes().begin());
     Transit& twin = NewTransit();
-    twin = {{transit.envelope, std::move(buffer)}, transit.destination, transit.collective};
+    twin = {{transit.envelope, std::move(buffer)},
+            transit.destination,
+            transit.collective,
+            transit.sdi};
     Launch(end, id, twin);
   }
   // Never the envelope: a damaged address would send the frame out of the lab.

@@ -36,11 +36,12 @@ class Forwarder {
   bool instant() const { return instant_; }
   bool Pass(Time now, Envelope& envelope, const Parts& parts);
 
-  // The frame leaves the node of its source address. PollExit must have caught up with `now`.
-  void Enter(Time now, Relayed frame);
+  // The frame leaves the node of its source address. PollExit must have caught up with `now`. It
+  // waits in the queues of the pod `sdi`.
+  void Enter(Time now, Relayed frame, uint32_t sdi = 0);
   // Moves frames until one reaches its destination, and hands that over. False if none does by
   // `now`.
-  bool PollExit(Time now, Relayed& out);
+  bool PollExit(Time now, Relayed& out, uint32_t* sdi = nullptr);
   Time NextDeadline() const { return events_.empty() ? kNever : events_.top().time; }
 
   // `tap` sees the frames that start across any hop that is watched.
@@ -51,6 +52,8 @@ class Forwarder {
   const Routes& routes() const { return routes_; }
   const FabricProfile& profile() const { return profile_; }
   const HopCounters& counters(HopId hop) const { return hops_[hop].counters; }
+  // Null if the link has no rate.
+  const Egress* egress(HopId hop) const { return hops_[hop].egress.get(); }
   const DropCounters& drops() const { return drops_; }
 
  private:
@@ -129,10 +132,13 @@ inline bool Forwarder::Route(Envelope& envelope, NodeId at) {
 inline bool Forwarder::Cross(Time now, HopId id, const Envelope& envelope, const Parts& parts) {
   Hop& hop = hops_[id];
   ++hop.counters.frames;
+  hop.counters.bytes += envelope.frame_bytes();
   hop.counters.wire_bytes += WireBytes(envelope.frame_bytes());
   if (hop.watched) tap_(now, id, envelope, parts);
   if (!Chance(hop.model.loss)) return true;
   ++hop.counters.drops;
+  ++hop.counters.lost;
+  hop.counters.lost_bytes += envelope.frame_bytes();
   drops_.Count(Drop::kLinkLoss);
   return false;
 }

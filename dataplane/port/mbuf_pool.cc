@@ -94,16 +94,17 @@ rte_mbuf* MbufPool::Build(const Frame& frame, bool may_chain) {
 
 rte_mbuf* MbufPool::Chain(const Frame& frame) {
   std::array<rte_mbuf*, 3> segments{};
-  if (rte_pktmbuf_alloc_bulk(small_, segments.data(), segments.size()) != 0) return nullptr;
+  const uint16_t count = frame.tail().empty() ? 2 : 3;
+  if (rte_pktmbuf_alloc_bulk(small_, segments.data(), count) != 0) return nullptr;
   const auto [head, payload, tail] = segments;
   Fill(head, frame.head());
-  Fill(tail, frame.tail());
+  if (tail != nullptr) Fill(tail, frame.tail());
   Attach(payload, static_cast<rte_mbuf*>(frame.payload.buffer->token()));
   payload->data_off = frame.payload.bytes.data() - static_cast<uint8_t*>(payload->buf_addr);
   payload->data_len = frame.payload.bytes.size();
   head->next = payload;
   payload->next = tail;
-  head->nb_segs = segments.size();
+  head->nb_segs = count;
   head->pkt_len = frame.size();
   return head;
 }

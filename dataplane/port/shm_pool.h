@@ -4,8 +4,8 @@
 
 namespace weft {
 
-// Buffers that a switch writes and every host on its shared-memory links can read, so that a result
-// is stored once for a whole group. Its hosts must trust each other with their results.
+// Buffers that a switch writes and the members of one pod can read, so that a result is stored
+// once for a whole group.
 class ShmPool {
  public:
   // Allocating never fails while fewer than `guaranteed` buffers are held outside ports.

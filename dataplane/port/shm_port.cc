@@ -15,7 +15,9 @@ namespace {
 using shm::kBuffers;
 
 // Changes with shm_layout.h.
-constexpr std::string_view kGreeting = "weft-shm-2 ";
+constexpr std::string_view kGreeting = "weft-shm-3 ";
+// What a link comes with when the switch's pool is to follow it.
+constexpr std::string_view kLinkAndPool = "link and pool";
 constexpr size_t kWorthSharing = 256;
 constexpr Duration kAttachTimeout = std::chrono::seconds(30);
 // Small enough for a burst to stay cached between its CRC and its copy or fold.
@@ -23,10 +25,10 @@ constexpr size_t kBurst = 8;
 
 shm::Link& LinkIn(const Mapping& memory) { return *reinterpret_cast<shm::Link*>(memory.data()); }
 
-absl::StatusOr<FileDescriptor> ReceiveFile(
+absl::StatusOr<MessageSocket::Message> ReceiveFile(
     const MessageSocket& socket, absl::StatusCode refused = absl::StatusCode::kUnavailable) {
   absl::StatusOr<MessageSocket::Message> reply = socket.Receive(Clock::now() + kAttachTimeout);
-  if (reply.ok() && reply->attachment) return std::move(reply->attachment);
+  if (reply.ok() && reply->attachment) return reply;
   if (reply.ok()) return absl::Status(refused, reply->text);
   return absl::UnavailableError("the switch gave no shared-memory link: " +
                                 std::string(reply.status().message()));
@@ -40,20 +42,22 @@ absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Ask(const std::string& path,
                                                       size_t mtu) {
   WEFT_ASSIGN_OR_RETURN(MessageSocket socket, MessageSocket::Connect(path));
   WEFT_RETURN_IF_ERROR(socket.Send(std::string(kGreeting) + request));
-  WEFT_ASSIGN_OR_RETURN(const FileDescriptor link, ReceiveFile(socket, refused));
-  WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Shared(link, sizeof(shm::Link)));
-  return std::unique_ptr<ShmPort>(
+  WEFT_ASSIGN_OR_RETURN(const MessageSocket::Message link, ReceiveFile(socket, refused));
+  WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Shared(link.attachment, sizeof(shm::Link)));
+  std::unique_ptr<ShmPort> port(
       new ShmPort(Side::kHost, std::move(socket), std::move(memory), ip, mtu));
+  if (link.text == kLinkAndPool) {
+    WEFT_ASSIGN_OR_RETURN(const MessageSocket::Message pool, ReceiveFile(port->socket_));
+    WEFT_ASSIGN_OR_RETURN(Mapping far_pool, Mapping::ReadOnly(pool.attachment));
+    port->far_pool_.emplace(std::move(far_pool));
+  }
+  return port;
 }
 
 absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Attach(const std::string& path, IpAddress ip,
-                                                         size_t mtu) {
-  WEFT_ASSIGN_OR_RETURN(std::unique_ptr<ShmPort> port,
-                        Ask(path, ip.ToString(), absl::StatusCode::kUnavailable, ip, mtu));
-  WEFT_ASSIGN_OR_RETURN(const FileDescriptor pool, ReceiveFile(port->socket_));
-  WEFT_ASSIGN_OR_RETURN(Mapping far_pool, Mapping::ReadOnly(pool));
-  port->far_pool_.emplace(std::move(far_pool));
-  return port;
+                                                         const std::string& ticket, size_t mtu) {
+  return Ask(path, absl::StrCat(ip.ToString(), " ", ticket), absl::StatusCode::kUnavailable, ip,
+             mtu);
 }
 
 absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Attach(const std::string& path,
@@ -62,13 +66,14 @@ absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Attach(const std::string& path
              absl::StatusCode::kInvalidArgument, {}, 0);
 }
 
-absl::StatusOr<std::variant<IpAddress, CaptureRequest>> ShmPort::ReadRequest(
+absl::StatusOr<std::variant<LinkRequest, CaptureRequest>> ShmPort::ReadRequest(
     const MessageSocket& socket) {
   WEFT_ASSIGN_OR_RETURN(const MessageSocket::Message request, socket.Receive(Clock::now()));
   if (request.text.starts_with(kGreeting)) {
     const std::vector<std::string> words =
         absl::StrSplit(request.text.substr(kGreeting.size()), absl::MaxSplits(' ', 2));
-    if (const auto ip = IpAddress::Parse(words[0])) return *ip;
+    const std::optional<IpAddress> ip = IpAddress::Parse(words[0]);
+    if (ip && words.size() == 2) return LinkRequest{*ip, words[1]};
     uint32_t snap_bytes = 0;
     if (words.size() == 3 && words[0] == "capture" && absl::SimpleAtoi(words[1], &snap_bytes)) {
       return CaptureRequest{words[2], snap_bytes};
@@ -78,14 +83,14 @@ absl::StatusOr<std::variant<IpAddress, CaptureRequest>> ShmPort::ReadRequest(
 }
 
 absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Grant(MessageSocket socket, IpAddress own_ip,
-                                                        size_t mtu, ShmPool* pool) {
+                                                        size_t mtu, std::shared_ptr<ShmPool> pool) {
   WEFT_ASSIGN_OR_RETURN(const FileDescriptor link, MakeMemoryFile("weft-link", sizeof(shm::Link)));
   WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Shared(link, sizeof(shm::Link)));
-  WEFT_RETURN_IF_ERROR(socket.Send("link", link.get()));
+  WEFT_RETURN_IF_ERROR(socket.Send(pool ? std::string(kLinkAndPool) : "link", link.get()));
   if (pool != nullptr) WEFT_RETURN_IF_ERROR(socket.Send("pool", pool->file().get()));
   std::unique_ptr<ShmPort> port(
       new ShmPort(Side::kSwitch, std::move(socket), std::move(memory), own_ip, mtu));
-  port->pool_ = pool;
+  port->pool_ = std::move(pool);
   return port;
 }
 

@@ -12,6 +12,11 @@
 
 namespace weft {
 
+struct LinkRequest {
+  IpAddress ip;
+  std::string ticket;  // What the controller gave the member at that address.
+};
+
 // One end of a link between two processes. It trusts nothing that the other end writes.
 //
 // The socket that carried the memory is also the doorbell. Unlike a shared eventfd, the peer cannot
@@ -20,16 +25,16 @@ class ShmPort final : public Port, public BufferOwner {
  public:
   // The host's end: asks the switch that listens at `path` for a link.
   static absl::StatusOr<std::unique_ptr<ShmPort>> Attach(const std::string& path, IpAddress ip,
-                                                         size_t mtu);
+                                                         const std::string& ticket, size_t mtu);
   // Asks for a link that brings the CaptureRecords of one of the switch's ports.
   static absl::StatusOr<std::unique_ptr<ShmPort>> Attach(const std::string& path,
                                                          const CaptureRequest& capture);
-  // The switch's end: reads what is asked for, then makes its link. `pool` must outlive the port,
-  // and is null for a capture.
-  static absl::StatusOr<std::variant<IpAddress, CaptureRequest>> ReadRequest(
+  // The switch's end: reads what is asked for, then makes its link. With no `pool`, the link is all
+  // that the two share.
+  static absl::StatusOr<std::variant<LinkRequest, CaptureRequest>> ReadRequest(
       const MessageSocket& socket);
   static absl::StatusOr<std::unique_ptr<ShmPort>> Grant(MessageSocket socket, IpAddress own_ip,
-                                                        size_t mtu, ShmPool* pool);
+                                                        size_t mtu, std::shared_ptr<ShmPool> pool);
   ~ShmPort() override;
 
   size_t Receive(std::span<Packet> packets) override;
@@ -63,7 +68,7 @@ class ShmPort final : public Port, public BufferOwner {
   shm::Direction& out_;
   bool peer_gone_ = false;
   std::optional<Mapping> far_pool_;           // At the host's end.
-  ShmPool* pool_ = nullptr;                   // At the switch's end.
+  std::shared_ptr<ShmPool> pool_;             // At the switch's end.
   std::array<Packet, shm::kBuffers> shared_;  // The payloads of the frames in flight.
 
   // Our own places in the four rings.

@@ -14,6 +14,7 @@ constexpr size_t kSourcePorts = 8;
 constexpr size_t kBurst = kRunBytes / kPayloadSizes[0];  // Whole runs, at any payload size.
 constexpr size_t kDatagramOffset = kFrameHeadroom + kEnvelopeBytes;
 constexpr size_t kLargestSegment = kBufferBytes - kDatagramOffset;
+static_assert(kLargestSegment >= kMaxHeadBytes + kMaxPayloadBytes + kCrcBytes + kTssExtraBytes);
 // With shorter ones the staged buffers could not take a whole run.
 constexpr size_t kSmallestExpected = kMaxDatagramBytes / kMaxSegments + 1;
 
@@ -166,14 +167,16 @@ void UdpPort::Split(Envelope envelope, size_t bytes, size_t segment_bytes) {
 }
 
 void UdpPort::Deliver(Envelope envelope, Packet buffer, size_t bytes) {
+  const bool at_switch = relay_ && ip_ == relay_->ip;
+  // What has not passed the switch has not passed its checks.
+  if (relay_ && !at_switch && envelope.source != relay_->ip) return Count(Drop::kSpoofedSource);
   // A relayed frame starts with a MAC address of zeros, and no PDS header has type 0.
   if (relay_ && buffer.bytes()[kDatagramOffset] == 0) {
     buffer.Narrow(kDatagramOffset, bytes);
     // Only the switch may pass on what another has sent.
     const bool vouched =
-        envelope.source == relay_->ip ||
-        (bytes >= kEnvelopeBytes &&
-         LoadBe<uint32_t>(buffer.bytes(), kIpSourceOffset) == envelope.source.value);
+        !at_switch || (bytes >= kEnvelopeBytes &&
+                       LoadBe<uint32_t>(buffer.bytes(), kIpSourceOffset) == envelope.source.value);
     if (!vouched) return Count(Drop::kSpoofedSource);
   } else {
     envelope.datagram_bytes = bytes;

@@ -26,8 +26,9 @@ class UdpPort final : public Port {
   bool PrepareToSleep() override { return ready_.empty(); }
   int wake_fd() const override { return inlet_.fd(); }
 
-  // The kernel would take a frame straight from host to host, past a lab's modelled links. After
-  // this, those frames cross whole, each inside a datagram to or from the lab's switch.
+  // The kernel would take a frame straight from host to host, past a lab's links and checks. After
+  // this, those frames cross whole, each inside a datagram to or from the lab's switch, and a host
+  // hears nobody else.
   void RelayThrough(EndpointAddress lab_switch) { relay_ = lab_switch; }
 
   EndpointAddress address() const { return {ip_, inlet_.port()}; }

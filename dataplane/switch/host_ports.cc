@@ -7,24 +7,56 @@
 namespace weft {
 
 PortId HostPorts::Add(std::unique_ptr<Port> port, std::optional<IpAddress> owner) {
-  auto link = std::ranges::find_if(links_, [](const Link& other) { return !other.port; });
-  if (link == links_.end()) link = links_.emplace(link);
-  polled_.push_back(port.get());
-  *link = {std::move(port), owner};
-  link->outbox.reserve(kMaxBurst);
-  const PortId id = link - links_.begin();
-  if (owner) {
-    neighbours_.Expect(*owner);
-    neighbours_.Learn(*owner, {id, VirtualMac(*owner)});
+  return Add({std::move(port), owner});
+}
+
+PortId HostPorts::AddLink(std::unique_ptr<Port> port, IpAddress member, uint32_t sdi) {
+  return member_links_[member] = Add({std::move(port), member, sdi});
+}
+
+PortId HostPorts::AddRevoked(std::unique_ptr<Port> port) {
+  return Add({.port = std::move(port), .revoked = true});
+}
+
+PortId HostPorts::Add(Link link) {
+  auto place = std::ranges::find_if(links_, [](const Link& other) { return !other.port; });
+  if (place == links_.end()) place = links_.emplace(place);
+  const PortId id = place - links_.begin();
+  polled_.push_back(link.port.get());
+  auto share = std::ranges::find(shares_, link.sdi, &Share::sdi);
+  if (share == shares_.end()) share = shares_.insert(share, {link.sdi});
+  share->ports.push_back(id);
+  if (link.owner) {
+    neighbours_.Expect(*link.owner);
+    neighbours_.Learn(*link.owner, {id, VirtualMac(*link.owner)});
   }
+  link.outbox.reserve(kMaxBurst);
+  *place = std::move(link);
   FreeRetired();
   return id;
 }
 
-void HostPorts::Remove(PortId id) {
-  Link& link = links_[id];
+void HostPorts::RevokeLinkOf(IpAddress member) {
+  const auto found = member_links_.find(member);
+  if (found == member_links_.end()) return;
+  links_[found->second].revoked = true;
+  Disown(found->second);
+}
+
+void HostPorts::Disown(PortId id) {
   neighbours_.OnPortRemoved(id);
-  if (link.owner) neighbours_.Forget(*link.owner);
+  if (const std::optional<IpAddress> owner = std::exchange(links_[id].owner, std::nullopt)) {
+    neighbours_.Forget(*owner);
+    member_links_.erase(*owner);
+  }
+}
+
+void HostPorts::Remove(PortId id) {
+  Disown(id);
+  Link& link = links_[id];
+  const auto share = std::ranges::find(shares_, link.sdi, &Share::sdi);
+  std::erase(share->ports, id);
+  if (share->ports.empty()) shares_.erase(share);
   drops_ += link.port->drops();
   std::erase(polled_, link.port.get());
   retired_.push_back(std::move(link.port));

@@ -12,18 +12,32 @@ namespace weft {
 // The ports by which hosts reach a worker, and which of them each address is behind.
 class HostPorts {
  public:
+  // Ports that together get one share of a worker's turn: a pod's links, or those of no pod.
+  struct Share {
+    uint32_t sdi = 0;
+    std::vector<PortId> ports;
+    size_t turns = 0;  // How often one of them has been polled.
+  };
+  static constexpr uint32_t kCommon = 0;
+
   explicit HostPorts(const AddressPlan& plan) : plan_(plan) {}
 
   // With `owner`, the port is that address's own, and takes frames from no other.
   PortId Add(std::unique_ptr<Port> port, std::optional<IpAddress> owner);
+  // The same for a link that a member of that pod has for itself.
+  PortId AddLink(std::unique_ptr<Port> port, IpAddress member, uint32_t sdi);
+  bool HasLink(IpAddress member) const { return member_links_.contains(member); }
+  // From now on the link, if there is one, carries nothing either way.
+  void RevokeLinkOf(IpAddress member);
+  PortId AddRevoked(std::unique_ptr<Port> port);
   // The port lives on, unpolled, until nothing holds one of its packets.
   void Remove(PortId id);
-  // Frames for any address of the plan go to this port, which has its own way to find them.
+  // Frames for hosts not yet heard from go to this port, which has its own way to find them.
   void SetGateway(PortId id) { gateway_ = NextHop{id, links_[id].port->traits().mac}; }
   void FreeRetired();
   Neighbours& neighbours() { return neighbours_; }
 
-  PortId id_limit() const { return links_.size(); }
+  std::span<Share> shares() { return shares_; }
   // Null while the id is free.
   Port* At(PortId id) const { return links_[id].port.get(); }
   std::span<Port* const> polled() const { return polled_; }
@@ -47,18 +61,24 @@ class HostPorts {
   struct Link {
     std::unique_ptr<Port> port;
     std::optional<IpAddress> owner;
+    uint32_t sdi = kCommon;
+    bool revoked = false;
     std::vector<Relayed> outbox;
   };
 
+  PortId Add(Link link);
+  void Disown(PortId id);
   const NextHop* Find(IpAddress ip) const {
     const NextHop* hop = neighbours_.Find(ip);
-    return hop == nullptr && gateway_ && plan_.Contains(ip) ? &*gateway_ : hop;
+    return hop == nullptr && gateway_ ? &*gateway_ : hop;
   }
 
   const AddressPlan plan_;
   std::vector<Link> links_;
   std::vector<std::unique_ptr<Port>> retired_;
   std::vector<Port*> polled_;
+  std::vector<Share> shares_;
+  absl::flat_hash_map<IpAddress, PortId> member_links_;
   std::vector<PortId> to_flush_;
   Neighbours neighbours_;
   std::optional<NextHop> gateway_;
@@ -69,6 +89,7 @@ inline MaybeDrop HostPorts::Admit(PortId id, const Envelope& envelope) {
   const Link& link = links_[id];
   if (!SameMac(envelope.destination_mac, link.port->traits().mac)) return Drop::kNotForUs;
   if (link.owner) return envelope.source == *link.owner ? MaybeDrop() : Drop::kSpoofedSource;
+  if (link.revoked) return Drop::kNoPod;
   if (envelope.source == plan_.switch_address) return Drop::kSpoofedSource;
   neighbours_.Learn(envelope.source, {id, envelope.source_mac});
   return std::nullopt;

@@ -2,12 +2,20 @@ worker_deps = [collective, forwarding, port]
 worker = declare_dependency(
   link_with: static_library(
     'worker',
-    ['captures.cc', 'host_ports.cc', 'worker.cc', 'worker_loop.cc'],
+    ['captures.cc', 'host_ports.cc', 'members.cc', 'pod.cc', 'queue_buffers.cc', 'worker.cc',
+     'worker_control.cc', 'worker_loop.cc'],
     dependencies: worker_deps,
     kwargs: layer,
   ),
   dependencies: worker_deps,
 )
 
+usage_report = declare_dependency(
+  link_with: static_library(
+    'usage_report', 'usage_report.cc', dependencies: [worker, messages], kwargs: control_layer,
+  ),
+  dependencies: [worker, messages],
+)
+
 switch_sources = files('commands.cc', 'main.cc', 'shm_server.cc', 'switch.cc')
-switch_deps = [worker, dpdk_port, lab_model, agent, gflags]
+switch_deps = [worker, usage_report, dpdk_port, lab_model, agent, gflags]

@@ -1,21 +1,15 @@
 #include "dataplane/switch/shm_server.h"
 
-#include <algorithm>
-
 #include "dataplane/base/idle.h"
 #include "dataplane/base/status.h"
 #include "dataplane/port/shm_port.h"
 
 namespace weft {
 
-ShmServer::ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, ShmPool* pool,
-                     WorkerLoop& loop)
-    : listener_(std::move(listener)),
-      own_ip_(own_ip),
-      mtu_(mtu),
-      pool_(pool),
-      loop_(loop),
-      thread_([this] { Serve(); }) {}
+ShmServer::ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, WorkerLoop& loop)
+    : listener_(std::move(listener)), own_ip_(own_ip), mtu_(mtu), loop_(loop), thread_([this] {
+        Serve();
+      }) {}
 
 ShmServer::~ShmServer() {
   stop_.Signal();
@@ -52,7 +46,7 @@ void ShmServer::Serve() {
 bool ShmServer::OnEvent(Host& host) {
   if (!host.socket) {
     loop_.Execute([&](Worker& worker) {
-      if (host.ip) {
+      if (!host.is_capture) {
         worker.ports().Remove(host.id);
       } else {
         worker.captures().Remove(host.id);
@@ -69,22 +63,20 @@ absl::Status ShmServer::Attach(Host& host) {
   WEFT_ASSIGN_OR_RETURN(const auto request, ShmPort::ReadRequest(*host.socket));
   if (const auto* capture = std::get_if<CaptureRequest>(&request))
     return StartCapture(host, *capture);
-  const IpAddress ip = std::get<IpAddress>(request);
-  if (pool_ == nullptr) return absl::InvalidArgumentError("the switch has no shared-memory hosts");
-  if (ip == own_ip_) return absl::InvalidArgumentError("that address is the switch's own");
-  if (std::any_of(hosts_.begin(), hosts_.end(),
-                  [&](const Host& other) { return other.ip == ip; })) {
-    return absl::AlreadyExistsError(ip.ToString() + " is already attached");
-  }
-  host.ip = ip;
+  const LinkRequest& link = std::get<LinkRequest>(request);
+  absl::StatusOr<std::shared_ptr<ShmPool>> pool;
+  loop_.Execute([&](Worker& worker) { pool = worker.AdmitLink(link.ip, link.ticket); });
+  WEFT_RETURN_IF_ERROR(pool.status());
   WEFT_ASSIGN_OR_RETURN(
       std::unique_ptr<ShmPort> port,
-      ShmPort::Grant(*std::exchange(host.socket, std::nullopt), own_ip_, mtu_, pool_));
-  loop_.Execute([&](Worker& worker) { host.id = worker.ports().Add(std::move(port), ip); });
+      ShmPort::Grant(*std::exchange(host.socket, std::nullopt), own_ip_, mtu_, *std::move(pool)));
+  loop_.Execute(
+      [&](Worker& worker) { host.id = worker.AddLink(std::move(port), link.ip, link.ticket); });
   return absl::OkStatus();
 }
 
 absl::Status ShmServer::StartCapture(Host& host, const CaptureRequest& request) {
+  host.is_capture = true;
   absl::StatusOr<HopId> hop;
   loop_.Execute([&](Worker& worker) { hop = worker.captures().Find(request.port); });
   WEFT_RETURN_IF_ERROR(hop.status());

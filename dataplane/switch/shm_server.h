@@ -4,17 +4,15 @@
 #include <thread>
 
 #include "dataplane/base/unix_socket.h"
-#include "dataplane/port/shm_pool.h"
 #include "dataplane/switch/worker_loop.h"
 
 namespace weft {
 
 // On a thread of its own, gives the worker a shared-memory link for each process that asks for one,
-// as a host or for a capture, and takes it away when that process lets go.
+// as a member with its ticket or for a capture, and takes it away when that process lets go.
 class ShmServer {
  public:
-  // With no `pool`, it serves only captures.
-  ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, ShmPool* pool, WorkerLoop& loop);
+  ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, WorkerLoop& loop);
   // The loop must still be running.
   ~ShmServer();
 
@@ -23,8 +21,8 @@ class ShmServer {
     std::optional<MessageSocket> socket;  // Until its port takes it.
     int fd = -1;
     FileDescriptor process;
-    std::optional<IpAddress> ip;  // Empty for a capture.
-    uint32_t id = 0;              // Of its port or its capture.
+    bool is_capture = false;
+    uint32_t id = 0;  // Of its port or its capture.
   };
 
   void Serve();
@@ -36,7 +34,6 @@ class ShmServer {
   const MessageSocket listener_;
   const IpAddress own_ip_;
   const size_t mtu_;
-  ShmPool* const pool_;
   WorkerLoop& loop_;
   std::list<Host> hosts_;
   Event stop_;

@@ -20,9 +20,9 @@ namespace {
 // Above the windows of the largest group.
 constexpr size_t kUdpIngressBytes = size_t{15} << 20;
 
-// Buffers beyond those that groups reserve: the ones in ports, and a burst in hand.
+// Buffers beyond those that groups reserve: the ones in ports, and a burst each way in hand.
 size_t PoolSize(const SwitchConfig& config) {
-  return config.buffers + kMaxBurst + UdpPort::kBuffersKept +
+  return config.buffers + 2 * kMaxBurst + UdpPort::kBuffersKept +
          config.interfaces.size() * DpdkPort::kBuffersKept;
 }
 
@@ -84,8 +84,7 @@ control::SwitchUp::Hello Introduce(const SwitchConfig& config, Worker& worker) {
   return hello;
 }
 
-// With `shm_pool`, hosts attach by shared memory.
-absl::Status Serve(const SwitchConfig& config, Worker& worker, ShmPool* shm_pool) {
+absl::Status Serve(const SwitchConfig& config, Worker& worker) {
   WEFT_ASSIGN_OR_RETURN(MessageSocket listener, MessageSocket::Listen(config.socket));
   const absl::Cleanup remove_socket = [&] { unlink(config.socket.c_str()); };
   WEFT_ASSIGN_OR_RETURN(auto link,
@@ -94,7 +93,7 @@ absl::Status Serve(const SwitchConfig& config, Worker& worker, ShmPool* shm_pool
   WorkerLoop loop(worker, config.busy_poll);
   const std::jthread control([&] {
     {
-      const ShmServer server(std::move(listener), config.address, config.mtu, shm_pool, loop);
+      const ShmServer server(std::move(listener), config.address, config.mtu, loop);
       // If the controller goes, this thread ends and the groups run on.
       const std::jthread commands([&] {
         link->Serve([&](const control::SwitchDown& command) { return Obey(command, loop); });
@@ -118,13 +117,10 @@ absl::Status RunSwitch(const SwitchConfig& config) {
       .host_addresses = std::max(config.member_addresses, config.topology.hosts),
       .mtu = config.mtu,
       .kernel_hosts = !config.shm,
+      .slots = config.slots,
       .reserved_buffers = config.buffers,
       .seed = config.seed};
-  if (config.shm) {
-    // Contributions stay in their links' own buffers, so only results need a pool.
-    WEFT_ASSIGN_OR_RETURN(const auto pool, ShmPool::Create(config.slots));
-    return Serve(config, *std::make_unique<Worker>(worker_config, pool->buffers()), pool.get());
-  }
+  if (config.shm) return Serve(config, *std::make_unique<Worker>(worker_config, nullptr));
   WEFT_ASSIGN_OR_RETURN(const auto pool, MbufPool::Create("frames", PoolSize(config)));
   std::unique_ptr<UdpPort> sockets;
   if (config.interfaces.empty()) {
@@ -132,15 +128,15 @@ absl::Status RunSwitch(const SwitchConfig& config) {
                           UdpPort::Open(config.address, config.mtu, *pool, kUdpIngressBytes));
     worker_config.address = sockets->address();
     worker_config.source_ports = sockets->traits().source_ports;
-    if (IsRelayed(config)) sockets->RelayThrough(sockets->address());
+    sockets->RelayThrough(sockets->address());
   }
-  const auto worker = std::make_unique<Worker>(worker_config, *pool);
+  const auto worker = std::make_unique<Worker>(worker_config, pool.get());
   if (sockets) worker->ports().SetGateway(worker->ports().Add(std::move(sockets), std::nullopt));
   for (NodeId host = 0; host < config.interfaces.size(); ++host) {
     WEFT_ASSIGN_OR_RETURN(auto port, DpdkPort::Open(host, config.mtu, *pool));
     worker->ports().Add(std::move(port), worker->forwarder().profile().plan.AddressOf(host));
   }
-  return Serve(config, *worker, nullptr);
+  return Serve(config, *worker);
 }
 
 }  // namespace weft

@@ -1,79 +1,41 @@
+// A worker's turn.
 #include "dataplane/switch/worker.h"
 
 #include <algorithm>
 
-#include "dataplane/base/status.h"
-
 namespace weft {
 namespace {
 
-// For frames on modelled links and in their queues. Only those that are used become resident.
-constexpr size_t kQueuedBuffers = 32768;
-// Of those, the ones that forwarded traffic leaves for collectives.
-constexpr size_t kQueuedForCollectives = kQueuedBuffers / 4;
+// What a pod may hand in over its links in one turn, while other pods have links too.
+constexpr size_t kFramesPerShare = 64;
+// Whole GSO runs, whose ciphertext is still cached when a port copies it.
+constexpr size_t kSealedBurst = kRunBytes / kPayloadSizes[0];
+static_assert(kMaxBurst <= Sealer::kMostFrames);
 
-AddressPlan PlanOf(const WorkerConfig& config) {
-  return {config.address.ip, config.host_addresses, config.topology.hosts};
-}
-
-TransportConfig TransportOf(const WorkerConfig& config, const FabricProfile& profile) {
-  TransportConfig transport = TransportConfig::For(profile, config.address, config.mtu);
-  transport.seed = config.seed;
-  transport.source_ports = config.source_ports;
-  return transport;
+Bytes DatagramOf(const Envelope& envelope, const Packet& packet) {
+  return packet.bytes().first(envelope.frame_bytes()).subspan(kEnvelopeBytes);
 }
 
 }  // namespace
 
-Worker::Worker(const WorkerConfig& config, BufferPool& pool)
-    : pool_(pool),
-      reserved_buffers_(config.reserved_buffers),
-      queued_(HeapPool::Create(kQueuedBuffers + config.reserved_buffers).value()),
-      ports_(PlanOf(config)),
-      forwarder_(config.topology, {PlanOf(config), config.mtu, true, config.kernel_hosts},
-                 config.seed, *queued_),
-      captures_(forwarder_),
-      endpoint_(TransportOf(config, forwarder_.profile())),
-      aggregator_(endpoint_, pool) {}
-
-absl::Status Worker::AddGroup(const GroupPlan& plan, std::vector<EndpointAddress> children) {
-  WEFT_RETURN_IF_ERROR(aggregator_.AddGroup(plan, children));
-  for (const EndpointAddress child : children) ports_.neighbours().Expect(child.ip);
-  children_by_cid_[plan.cid] = std::move(children);
-  return absl::OkStatus();
-}
-
-void Worker::RemoveGroup(uint32_t cid) {
-  aggregator_.RemoveGroup(cid);
-  if (const auto node = children_by_cid_.extract(cid)) {
-    for (const EndpointAddress child : node.mapped()) ports_.neighbours().Forget(child.ip);
-  }
-  ports_.FreeRetired();
-}
-
-WorkerUsage Worker::Usage() {
-  ports_.FreeRetired();
-  WorkerUsage usage{.slots = aggregator_.slots_in_use(),
-                    .buffers = pool_.in_use() + queued_->in_use() + ports_.packets_lent(),
-                    .connections = endpoint_.pdcs_in_use(),
-                    .ports = ports_.count(),
-                    .chunks_reduced = aggregator_.chunks_reduced(),
-                    .retransmissions = endpoint_.stats().retransmissions,
-                    .drops = drops_};
-  usage.drops += ports_.Drops();
-  usage.drops += forwarder_.drops();
-  return usage;
-}
-
 bool Worker::RunOnce(Time now) {
+  started_ = std::min(started_, now);
+  // A turn that moved frames is followed at once by the next.
+  if (last_turn_moved_) busy_ += now - last_turn_;
   last_turn_ = now;
   size_t moved = DeliverArrivals(now);
-  for (PortId id = 0; id < ports_.id_limit(); ++id) {
-    if (ports_.At(id) != nullptr) moved += Receive(now, id);
+  const std::span<HostPorts::Share> shares = ports_.shares();
+  for (HostPorts::Share& share : shares) {
+    if (shares.size() > 1 && share.sdi != HostPorts::kCommon) {
+      moved += ReceiveShare(now, share);
+    } else {
+      for (const PortId id : share.ports) moved += Receive(now, id, kMaxBurst);
+    }
   }
   if (moved == 0 || now >= drained_by_) aggregator_.OnTime(now);
   captures_.Flush(now);
-  return moved + Transmit(now) > 0;
+  last_turn_moved_ = moved + Transmit(now) > 0;
+  return last_turn_moved_;
 }
 
 void Worker::OnStall(Time now) {
@@ -88,65 +50,121 @@ Time Worker::NextDeadline() const {
                    captures_.has_untold_drops() ? last_turn_ + kRetryCapture : kNever});
 }
 
-size_t Worker::Receive(Time now, PortId id) {
+// Goes round the pod's links, from where it last stopped, until none has a full burst left.
+size_t Worker::ReceiveShare(Time now, HostPorts::Share& share) {
+  size_t total = 0;
+  for (size_t drained = 0; total < kFramesPerShare && drained < share.ports.size();) {
+    const PortId id = share.ports[share.turns++ % share.ports.size()];
+    const size_t count = Receive(now, id, kFramesPerShare - total);
+    drained = count < ports_.At(id)->traits().burst ? drained + 1 : 0;
+    total += count;
+  }
+  return total;
+}
+
+size_t Worker::Receive(Time now, PortId id, size_t most) {
   Port& port = *ports_.At(id);
-  const size_t count = port.Receive(std::span(received_).first(port.traits().burst));
+  const size_t count =
+      port.Receive(std::span(received_).first(std::min(most, port.traits().burst)));
   if (count == 0) return 0;
   Consume(std::span(received_).first(count), [&](Packet& packet) {
-    if (const MaybeDrop drop = OnFrame(now, id, packet)) drops_.Count(*drop);
+    const Passage passage = OnFrame(now, id, packet);
+    if (passage.pod != nullptr) ++passage.pod->frames;
+    if (passage.drop) Count(passage);
   });
   ports_.Flush();
   return count;
 }
 
-MaybeDrop Worker::OnFrame(Time now, PortId id, Packet& packet) {
+void Worker::Count(const Passage& passage) {
+  drops_.Count(*passage.drop);
+  if (passage.pod != nullptr) passage.pod->drops.Count(*passage.drop);
+}
+
+Worker::Passage Worker::OnFrame(Time now, PortId id, Packet& packet) {
   const Bytes frame = packet.bytes();
-  if (frame.size() < kEnvelopeBytes) return Drop::kTruncatedFrame;
+  if (frame.size() < kEnvelopeBytes) return {nullptr, Drop::kTruncatedFrame};
   const IpAddress own = transport().address.ip;
-  if (forwarder_.instant() && LoadBe<uint32_t>(frame, kIpDestinationOffset) == own.value) {
-    return OnOwnFrame(now, id, packet);
+  if (forwarder_.instant() && LoadBe<uint32_t>(frame, kIpDestinationOffset) == own.value &&
+      !IsSealed(frame.subspan(kEnvelopeBytes))) {
+    return OnPlainOwnFrame(now, id, packet);
   }
   Envelope envelope;
   if (const MaybeDrop drop = ParseEnvelope(frame, frame.size(), envelope)) {
-    return drop == Drop::kNotIpv4 ? ports_.OnArp(id, frame) : drop;
+    return {nullptr, drop == Drop::kNotIpv4 ? ports_.OnArp(id, frame) : drop};
   }
-  if (const MaybeDrop drop = ports_.Admit(id, envelope)) return drop;
-  if (!EndpointAddress{envelope.destination, envelope.destination_port}.has_endpoint_port()) {
-    return Drop::kNotForUs;
+  if (const MaybeDrop drop = ports_.Admit(id, envelope)) return {nullptr, drop};
+  const EndpointAddress to{envelope.destination, envelope.destination_port};
+  if (!to.has_endpoint_port()) return {nullptr, Drop::kNotForUs};
+  const uint32_t sealed_in = SealedIn(DatagramOf(envelope, packet));
+  Passage passage = to.ip == own ? members_.ToSwitch(envelope.source, sealed_in)
+                                 : members_.Between(envelope.source, to, sealed_in);
+  if (!passage.drop) passage.drop = Carry(now, *passage.pod, envelope, packet);
+  return passage;
+}
+
+// The usual frame of a plain lab, whose envelope is read only once.
+Worker::Passage Worker::OnPlainOwnFrame(Time now, PortId id, Packet& packet) {
+  const MaybeDrop unreadable = Unseal(packet, inbound_);
+  if (unreadable == Drop::kNotIpv4) return {nullptr, ports_.OnArp(id, packet.bytes())};
+  if (unreadable) {
+    const IpAddress claimed{LoadBe<uint32_t>(packet.bytes(), kIpSourceOffset)};
+    return {members_.ToSwitch(claimed, 0).pod, unreadable};
   }
-  if (envelope.destination != own && !forwarder_.profile().plan.Contains(envelope.destination)) {
-    return Drop::kNoRoute;
+  if (const MaybeDrop drop = ports_.Admit(id, inbound_.envelope)) return {nullptr, drop};
+  Passage passage = members_.ToSwitch(inbound_.envelope.source, 0);
+  if (!passage.drop &&
+      forwarder_.Pass(now, inbound_.envelope, {packet.bytes().subspan(kEnvelopeBytes)})) {
+    passage.drop = Deliver(now, packet);
   }
+  return passage;
+}
+
+MaybeDrop Worker::Carry(Time now, Pod& pod, Envelope& envelope, Packet& packet) {
   if (forwarder_.instant()) {
-    const Bytes datagram = frame.first(envelope.frame_bytes()).subspan(kEnvelopeBytes);
-    if (forwarder_.Pass(now, envelope, {datagram})) ports_.Relay(envelope, packet);
+    if (!forwarder_.Pass(now, envelope, {DatagramOf(envelope, packet)})) return std::nullopt;
+    if (envelope.destination == transport().address.ip) {
+      return Terminate(now, pod, envelope, packet);
+    }
+    ports_.Relay(envelope, packet);
     return std::nullopt;
   }
   if (envelope.frame_bytes() > kMaxFrameBytes) return Drop::kOversized;
   // Copied, since a host's link has too few buffers to lend them to a long queue.
-  Packet copy = AllocateQueued(envelope);
+  Packet copy = AllocateQueued(pod, envelope);
   if (!copy) return Drop::kNoBuffer;
-  std::copy_n(frame.begin(), copy.bytes().size(), copy.bytes().begin());
-  forwarder_.Enter(now, {envelope, std::move(copy)});
+  std::copy_n(packet.bytes().begin(), copy.bytes().size(), copy.bytes().begin());
+  forwarder_.Enter(now, {envelope, std::move(copy)}, pod.plan().sdi);
   return std::nullopt;
 }
 
-MaybeDrop Worker::OnOwnFrame(Time now, PortId id, Packet& packet) {
-  if (const MaybeDrop drop = Unseal(packet, inbound_)) {
-    return drop == Drop::kNotIpv4 ? ports_.OnArp(id, packet.bytes()) : drop;
+MaybeDrop Worker::Terminate(Time now, Pod& pod, const Envelope& envelope, Packet& packet) {
+  if (pod.children_by_cid.empty()) return Drop::kUnknownPeer;
+  if (SecureDomain* domain = pod.domain()) {
+    if (const MaybeDrop drop = domain->Open(envelope, packet, inbound_)) return drop;
+  } else {
+    WriteEnvelope(envelope, packet.bytes());
+    if (const MaybeDrop drop = Unseal(packet, inbound_)) return drop;
+    // A host that shares the buffer could have changed it again.
+    if (inbound_.envelope.source != envelope.source) return Drop::kSpoofedSource;
   }
-  if (const MaybeDrop drop = ports_.Admit(id, inbound_.envelope)) return drop;
-  if (!forwarder_.Pass(now, inbound_.envelope, {packet.bytes().subspan(kEnvelopeBytes)})) {
-    return std::nullopt;
+  return Deliver(now, packet);
+}
+
+MaybeDrop Worker::Deliver(Time now, Packet& packet) {
+  // Only now is it known which endpoint of that address sent it.
+  const auto* request = std::get_if<PdsRequest>(&inbound_.pds.header);
+  if (request != nullptr && members_.PodOf(EndpointAddress::OwnerOf(inbound_.envelope.source,
+                                                                    request->spdcid)) == nullptr) {
+    return Drop::kNoPod;
   }
   return endpoint_.OnPacket(now, inbound_, packet, aggregator_);
 }
 
-Packet Worker::AllocateQueued(const Envelope& envelope) {
+Packet Worker::AllocateQueued(const Pod& pod, const Envelope& envelope) {
   const IpAddress own = transport().address.ip;
   const bool collective = envelope.source == own || envelope.destination == own;
-  if (!collective && queued_->available() <= reserved_buffers_ + kQueuedForCollectives) return {};
-  Packet packet = queued_->Allocate();
+  Packet packet = queued_.Allocate(pod, collective, pods_.size() == 1);
   if (packet) packet.Narrow(kFrameHeadroom, envelope.frame_bytes());
   return packet;
 }
@@ -154,16 +172,24 @@ Packet Worker::AllocateQueued(const Envelope& envelope) {
 size_t Worker::DeliverArrivals(Time now) {
   if (forwarder_.NextDeadline() > now) return 0;
   size_t count = 0;
-  for (Relayed frame; forwarder_.PollExit(now, frame);) {
+  uint32_t sdi = 0;
+  for (Relayed frame; forwarder_.PollExit(now, frame, &sdi);) {
     if (++count % kMaxBurst == 0) ports_.Flush();
-    if (frame.envelope.destination != transport().address.ip) {
-      ports_.Relay(frame.envelope, frame.packet);
-      continue;
+    const Envelope& envelope = frame.envelope;
+    Passage passage{FindPod(sdi)};
+    // Members may have come and gone while it was on its way.
+    if (passage.pod == nullptr) {
+      passage.drop = Drop::kNoPod;
+    } else if (envelope.destination == transport().address.ip) {
+      const Passage now_from = members_.ToSwitch(envelope.source, passage.pod->sealed_in());
+      passage.drop =
+          now_from.drop ? now_from.drop : Terminate(now, *passage.pod, envelope, frame.packet);
+    } else if (members_.PodOf({envelope.destination, envelope.destination_port}) != passage.pod) {
+      passage.drop = Drop::kNoRoute;
+    } else {
+      ports_.Relay(envelope, frame.packet);
     }
-    WriteEnvelope(frame.envelope, frame.packet.bytes());
-    MaybeDrop drop = Unseal(frame.packet, inbound_);
-    if (!drop) drop = endpoint_.OnPacket(now, inbound_, frame.packet, aggregator_);
-    if (drop) drops_.Count(*drop);
+    if (passage.drop) Count(passage);
   }
   ports_.Flush();
   return count;
@@ -171,19 +197,32 @@ size_t Worker::DeliverArrivals(Time now) {
 
 // It ends by itself, since nothing new is posted and every window is finite.
 size_t Worker::Transmit(Time now) {
+  const std::span<Frame> burst =
+      std::span(frames_).first(encrypted_groups_ > 0 ? kSealedBurst : kMaxBurst);
   size_t total = 0;
-  for (size_t count = frames_.size(); count == frames_.size(); total += count) {
-    count = endpoint_.PollTransmit(now, frames_);
-    Launch(now, std::span(frames_).first(count));
+  for (size_t count = burst.size(); count == burst.size(); total += count) {
+    count = endpoint_.PollTransmit(now, burst);
+    Launch(now, burst.first(count));
+  }
+  if (Sealer* sealer = endpoint_.sealer(); sealer != nullptr && sealer->has_wishes()) {
+    std::ranges::copy(sealer->TakeWishes(), std::back_inserter(rotation_wishes_));
+    rotation_wished_.Signal();
   }
   return total;
 }
 
 void Worker::Launch(Time now, std::span<Frame> frames) {
   size_t passed = 0;
+  EndpointAddress last{};
+  Pod* pod = nullptr;
   for (Frame& frame : frames) {
     Envelope envelope = frame.envelope();
-    if (forwarder_.instant()) {
+    const EndpointAddress to{envelope.destination, envelope.destination_port};
+    if (std::exchange(last, to) != to) pod = members_.PodOf(to);
+    // A group may outlive a member, whose address may by now be another pod's.
+    if (pod == nullptr || pod->plan().sdi != frame.sdi) {
+      Count({FindPod(frame.sdi), Drop::kNoRoute});
+    } else if (forwarder_.instant()) {
       const uint8_t ttl = envelope.ttl;
       if (!forwarder_.Pass(
               now, envelope,
@@ -191,11 +230,11 @@ void Worker::Launch(Time now, std::span<Frame> frames) {
         continue;
       if (envelope.ttl != ttl) WriteEnvelope(envelope, frame.head_storage);
       if (&frames[passed++] != &frame) frames[passed - 1] = frame;
-    } else if (Packet packet = AllocateQueued(envelope)) {
+    } else if (Packet packet = AllocateQueued(*pod, envelope)) {
       frame.CopyTo(packet.bytes().data());
-      forwarder_.Enter(now, {envelope, std::move(packet)});
+      forwarder_.Enter(now, {envelope, std::move(packet)}, frame.sdi);
     } else {
-      drops_.Count(Drop::kNoBuffer);
+      Count({pod, Drop::kNoBuffer});
     }
   }
   ports_.Send(frames.first(passed));

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "dataplane/base/heap_pool.h"
 #include "dataplane/collective/aggregator.h"
 #include "dataplane/switch/captures.h"
 #include "dataplane/switch/host_ports.h"
+#include "dataplane/switch/members.h"
+#include "dataplane/switch/queue_buffers.h"
 
 namespace weft {
 
@@ -14,8 +15,15 @@ struct WorkerConfig {
   size_t mtu = kLargestMtu;
   bool kernel_hosts = false;           // The hosts use kernel sockets.
   std::vector<uint16_t> source_ports;  // See TransportConfig.
-  size_t reserved_buffers = 0;         // What groups may hold of contributions.
+  size_t slots = 4096;                 // What groups may hold of results,
+  size_t reserved_buffers = 8192;      // and of contributions.
   uint64_t seed = 0;
+};
+
+struct PodUsage {
+  uint32_t sdi = 0;
+  uint64_t frames = 0;
+  DropCounters drops;
 };
 
 struct WorkerUsage {
@@ -26,19 +34,47 @@ struct WorkerUsage {
   uint64_t chunks_reduced = 0;
   uint64_t retransmissions = 0;
   DropCounters drops;
+  std::vector<GroupUsage> groups;
+  std::vector<PodUsage> pods;
+  Time started;     // Its first turn.
+  Duration busy{};  // In turns that moved frames.
 };
 
 // One core's share of a lab: the ports of its hosts, the switches and links between them, and the
-// aggregator. One thread makes every call.
+// aggregator. It serves only the members of its pods. One thread makes every call.
 class Worker {
  public:
-  // `pool` is where results are made. It must outlive the worker.
-  Worker(const WorkerConfig& config, BufferPool& pool);
+  // `frames` is the pool of its ports, and must outlive it. It is null if hosts attach by shared
+  // memory.
+  Worker(const WorkerConfig& config, BufferPool* frames);
 
   HostPorts& ports() { return ports_; }
   Captures& captures() { return captures_; }
+
+  // Before any encrypted pod. Only the first call counts.
+  void SetIncarnation(Incarnation incarnation);
+  // Adding a pod or a member again as it is changes nothing. Calls for an unknown pod do nothing.
+  absl::Status AddPod(const PodPlan& plan);
+  void SetKeys(uint32_t sdi, const DomainKeys& keys);
+  // With any groups and members that it still has.
+  void RemovePod(uint32_t sdi);
+  // It takes the place of any other member at that address.
+  void AddMember(uint32_t sdi, EndpointAddress address, std::string ticket);
+  void RemoveMember(EndpointAddress address);
+  // `children` must be members of the plan's pod.
   absl::Status AddGroup(const GroupPlan& plan, std::vector<EndpointAddress> children);
   void RemoveGroup(uint32_t cid);
+
+  // Checks a host's right to a shared-memory link. Returns what it is to map, which may be null.
+  absl::StatusOr<std::shared_ptr<ShmPool>> AdmitLink(IpAddress ip, std::string_view ticket);
+  // If it has lost that right meanwhile, the link carries nothing.
+  PortId AddLink(std::unique_ptr<Port> link, IpAddress ip, std::string_view ticket);
+
+  // The pods under whose keys it has sealed `rotate_after` packets, each once for a key.
+  std::vector<uint32_t> TakeRotationWishes();
+  // Readable while there are any. Any thread may wait for it.
+  const Event& rotation_wished() const { return rotation_wished_; }
+
   WorkerUsage Usage();
 
   // One turn: receive, forward, reduce, transmit. Returns whether any frame moved.
@@ -50,29 +86,47 @@ class Worker {
   const TransportConfig& transport() const { return endpoint_.config(); }
 
  private:
-  size_t Receive(Time now, PortId id);
-  MaybeDrop OnFrame(Time now, PortId id, Packet& packet);
-  MaybeDrop OnOwnFrame(Time now, PortId id, Packet& packet);
+  using Passage = Members::Passage;
+
+  Pod* FindPod(uint32_t sdi) const;
+
+  size_t ReceiveShare(Time now, HostPorts::Share& share);
+  size_t Receive(Time now, PortId id, size_t most);
+  Passage OnFrame(Time now, PortId id, Packet& packet);
+  Passage OnPlainOwnFrame(Time now, PortId id, Packet& packet);
+  MaybeDrop Carry(Time now, Pod& pod, Envelope& envelope, Packet& packet);
+  // For a frame that has reached the aggregator, and then for what `inbound_` has made of it.
+  MaybeDrop Terminate(Time now, Pod& pod, const Envelope& envelope, Packet& packet);
+  MaybeDrop Deliver(Time now, Packet& packet);
+  void Count(const Passage& passage);
   // A buffer for a frame that is to wait on modelled links, or none.
-  Packet AllocateQueued(const Envelope& envelope);
+  Packet AllocateQueued(const Pod& pod, const Envelope& envelope);
   size_t DeliverArrivals(Time now);
   size_t Transmit(Time now);
   void Launch(Time now, std::span<Frame> frames);
 
-  BufferPool& pool_;
-  const size_t reserved_buffers_;
-  // Before the forwarder and the aggregator, which hold their packets.
-  const std::unique_ptr<HeapPool> queued_;
+  // Each member comes before those that hold its packets or point to it.
+  const Pod::Memory pod_memory_;
+  QueueBuffers queued_;
+  absl::flat_hash_map<uint32_t, std::unique_ptr<Pod>> pods_;
+  Members members_;
   HostPorts ports_;
 
   Forwarder forwarder_;
   Captures captures_;
   Endpoint endpoint_;
   Aggregator aggregator_;
-  absl::flat_hash_map<uint32_t, std::vector<EndpointAddress>> children_by_cid_;
+  absl::flat_hash_map<uint32_t, Pod*> pods_by_cid_;
+  size_t encrypted_groups_ = 0;
+  std::vector<uint32_t> rotation_wishes_;
+  Event rotation_wished_;
+
   DropCounters drops_;
   Time drained_by_;
+  Time started_ = kNever;
   Time last_turn_;
+  bool last_turn_moved_ = false;
+  Duration busy_{};
 
   Inbound inbound_;
   std::array<Packet, kMaxBurst> received_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dataplane/base/time.h"
+#include "dataplane/transport/keys.h"
 #include "proto/profile.h"
 #include "proto/sizes.h"
 
@@ -64,6 +65,9 @@ struct TransportConfig {
   FabricProfile fabric;
   NsccConfig nscc;
   TimerConfig timers;
+  // Unless 0, all its traffic is sealed in this secure domain.
+  uint32_t sdi = 0;
+  Incarnation incarnation = 0;  // No two endpoints that seal may ever have the same.
 };
 
 // How many packets beyond the cumulative ACK a receiver tracks.

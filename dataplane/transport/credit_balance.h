@@ -46,6 +46,7 @@ class CreditBalance {
     if (asked_ <= seen_) return {};
     return news_at_ + timers_.BackedOff(4 * timers_.probe_when_clean, requests_);
   }
+  void OnAskLost() { asked_ = seen_; }
   void OnRequest() { ++requests_; }
 
  private:

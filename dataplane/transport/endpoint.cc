@@ -6,6 +6,8 @@ namespace {
 // When room runs short, a stranger is forgotten after this much silence.
 constexpr Duration kClosedFor = std::chrono::seconds(1), kOpenFor = std::chrono::minutes(10);
 constexpr size_t kMostPeers = kPdcsPerEndpoint;
+// How many decrypted packets a host can keep at once.
+constexpr size_t kOpenedPackets = 512;
 
 bool IsConnectionless(const PdsHeader& header) {
   const auto* nack = std::get_if<PdsNack>(&header);
@@ -31,7 +33,20 @@ void Channel::Disconnect(Time now) {
 }
 
 Endpoint::Endpoint(TransportConfig config)
-    : random_(config.seed), commons_(std::move(config), random_()), waiting_(kMostPeers) {}
+    : random_(config.seed), commons_(std::move(config), random_()), waiting_(kMostPeers) {
+  if (commons_.config.sdi == 0) return;
+  domain_ = SecureDomain::Create(commons_.config.sdi, kOpenedPackets).value();
+  StartSealing(commons_.config.incarnation);
+}
+
+void Endpoint::StartSealing(Incarnation incarnation, BufferPool* pool) {
+  if (sealer_) return;
+  sealer_ = std::make_unique<Sealer>(incarnation);
+  if (pool != nullptr) sealer_->UseBuffersOf(*pool);
+  // With the same seed alone, a restart would accept the start PSNs of its last life again.
+  std::seed_seq seed{config().seed, config().seed >> 32, incarnation, incarnation >> 32};
+  commons_.start_psns.seed(seed);
+}
 
 Connectionless& Endpoint::connectionless() {
   if (!connectionless_) {
@@ -40,17 +55,19 @@ Connectionless& Endpoint::connectionless() {
   return *connectionless_;
 }
 
-Peer* Endpoint::AddPeer(EndpointAddress address) {
+Peer* Endpoint::AddPeer(EndpointAddress address, Tenant tenant) {
   if (peers_.size() == kMostPeers) return nullptr;
-  auto& peer = peers_[address] = std::make_unique<Peer>(address, random_(), commons_);
+  auto& peer = peers_[address] = std::make_unique<Peer>(address, tenant, random_(), commons_);
   return ordered_peers_.emplace_back(peer.get());
 }
 
 std::optional<Channel> Endpoint::Open(EndpointAddress to, const ChannelOptions& options) {
   if (commons_.ids.available() == 0) return std::nullopt;
+  const Tenant tenant = domain_ ? own_tenant() : options.tenant;
+  if (tenant.domain != nullptr && !sealer_) return std::nullopt;
   const auto found = peers_.find(to);
-  Peer* peer = found != peers_.end() ? found->second.get() : AddPeer(to);
-  if (peer == nullptr) return std::nullopt;
+  Peer* peer = found != peers_.end() ? found->second.get() : AddPeer(to, tenant);
+  if (peer == nullptr || peer->tenant() != tenant) return std::nullopt;
   const Psn start = options.start_psn.value_or(Psn(static_cast<uint32_t>(random_())));
   return Channel(*this, *peer, *peer->AddChannel(start, options));
 }
@@ -104,17 +121,31 @@ void Endpoint::Disconnect(Time now) {
 
 bool Endpoint::disconnected() const { return std::ranges::all_of(ordered_peers_, &Peer::closed); }
 
+MaybeDrop Endpoint::Read(Packet& packet, Inbound& out) {
+  const Bytes frame = packet.bytes();
+  if (!domain_) {
+    const MaybeDrop drop = Unseal(packet, out);
+    const bool unreadable = drop == Drop::kBadCrc || drop == Drop::kUnsupported;
+    return unreadable && IsSealed(frame.subspan(kEnvelopeBytes)) ? Drop::kWrongDomain : drop;
+  }
+  Envelope envelope;
+  if (const MaybeDrop drop = ParseEnvelope(frame, packet.frame_bytes(), envelope)) return drop;
+  return domain_->Open(envelope, packet, out);
+}
+
 MaybeDrop Endpoint::OnPacket(Time now, const Inbound& inbound, Packet& packet, MessageSink& sink) {
   const Envelope& envelope = inbound.envelope;
   if (EndpointAddress{envelope.destination, envelope.destination_port} != config().address) {
     return Drop::kNotForUs;
   }
+  if (domain_ && inbound.sdi != domain_->sdi()) return MismatchOf(inbound.sdi);
   if (IsConnectionless(inbound.pds.header)) {
     if (!config().accepts_strangers) return Drop::kUnsupported;
     return connectionless().OnPacket(now, inbound, packet, sink);
   }
   Peer* peer = FindPeer(now, inbound);
   if (peer == nullptr) return Drop::kUnknownPeer;
+  if (inbound.sdi != peer->tenant().sealed_in()) return MismatchOf(inbound.sdi);
   Wake(*peer);
   return peer->OnPacket(now, inbound, packet, sink);
 }
@@ -141,8 +172,9 @@ Peer* Endpoint::FindPeer(Time now, const Inbound& inbound) {
   const EndpointAddress address = EndpointAddress::OwnerOf(source, spdcid);
   if (const auto found = peers_.find(address); found != peers_.end()) return found->second.get();
   if (!config().accepts_strangers) return nullptr;
+  if (domain_ && inbound.envelope.trimmed()) return nullptr;  // Forgeries could fill the table.
   ForgetStrangers(now);
-  return AddPeer(address);
+  return AddPeer(address, own_tenant());
 }
 
 void Endpoint::OnStall(Time now) {
@@ -160,11 +192,13 @@ void Endpoint::OnBacklog(double share) {
 size_t Endpoint::PollTransmit(Time now, std::span<Frame> frames) {
   if (now >= next_timer_) WakeExpired(now);
   while (const CreditAccount* account = commons_.credit.Grant(now)) Wake(*account->peer);
+  if (sealer_) sealer_->StartBurst();
   size_t count = 0;
   if (connectionless_) {
     peers_first_ = !peers_first_;
     if (peers_first_) count = PollPeers(now, frames);
-    count += connectionless_->PollTransmit(now, frames.subspan(count));
+    const std::span<Frame> room = frames.subspan(count);
+    count += Protect(own_tenant(), room.first(connectionless_->PollTransmit(now, room)));
   }
   count += PollPeers(now, frames.subspan(count));
   Seal(frames.first(count));
@@ -176,8 +210,10 @@ size_t Endpoint::PollPeers(Time now, std::span<Frame> frames) {
   while (count < frames.size() && !waiting_.empty()) {
     Peer& peer = *waiting_.Pop();
     peer.awaits_poll_ = false;
-    count += peer.PollTransmit(now, frames.subspan(count));
-    if (count == frames.size()) {
+    const std::span<Frame> room = frames.subspan(count);
+    const size_t composed = peer.PollTransmit(now, room);
+    count += Protect(peer.tenant(), room.first(composed));
+    if (composed == room.size()) {
       Wake(peer);
     } else {
       next_timer_ = std::min(next_timer_, peer.NextDeadline());

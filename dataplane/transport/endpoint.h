@@ -7,6 +7,7 @@
 
 #include "dataplane/transport/connectionless.h"
 #include "dataplane/transport/peer.h"
+#include "dataplane/transport/sealer.h"
 
 namespace weft {
 
@@ -33,6 +34,8 @@ class Channel {
   bool idle() const { return sender_->idle(); }
   bool closing() const { return sender_->closing(); }
   double window_bytes() const { return sender_->window_bytes(); }
+  bool sealed() const { return peer_->tenant().domain != nullptr; }
+  uint64_t retransmissions() const { return sender_->retransmissions(); }
   bool disconnected() const { return peer_->closed(); }
   std::optional<NackCode> failure() const { return sender_->failure(); }
   EndpointAddress peer() const { return peer_->address(); }
@@ -51,7 +54,16 @@ class Endpoint {
   Endpoint(const Endpoint&) = delete;
   Endpoint& operator=(const Endpoint&) = delete;
 
-  // Empty when no PDC id is free. The endpoint must outlive the channel.
+  // For an endpoint that is in no domain of its own, but seals for its tenants. Only the first call
+  // counts. Ciphertext goes to buffers of `pool`, if there is one.
+  void StartSealing(Incarnation incarnation, BufferPool* pool = nullptr);
+  // Null unless it seals.
+  Sealer* sealer() const { return sealer_.get(); }
+  // Null unless the configuration names one.
+  SecureDomain* domain() const { return domain_.get(); }
+
+  // Empty when no PDC id is free, or the peer is another tenant's. The endpoint must outlive the
+  // channel.
   std::optional<Channel> Open(EndpointAddress to, const ChannelOptions& options);
   // For RUDI and UUD, on an endpoint that accepts strangers. See Connectionless.
   bool Post(Mode mode, EndpointAddress to, const Message& message) {
@@ -65,7 +77,9 @@ class Endpoint {
   // Closes every PDC with every peer.
   void Disconnect(Time now);
 
-  // `inbound` is what Unseal made of `packet`.
+  // Checks a frame, by its CRC or in the endpoint's own domain. See Unseal and SecureDomain::Open.
+  MaybeDrop Read(Packet& packet, Inbound& out);
+  // `inbound` is what one of those made of `packet`.
   MaybeDrop OnPacket(Time now, const Inbound& inbound, Packet& packet, MessageSink& sink);
   // The thread was ready but did not run for a while, up to `now`.
   void OnStall(Time now);
@@ -89,7 +103,12 @@ class Endpoint {
     if (!std::exchange(peer.awaits_poll_, true)) waiting_.Push(&peer);
   }
   Connectionless& connectionless();
-  Peer* AddPeer(EndpointAddress address);
+  Peer* AddPeer(EndpointAddress address, Tenant tenant);
+  Tenant own_tenant() const { return {config().sdi, domain_.get()}; }
+  // Returns how many of the frames are left.
+  size_t Protect(Tenant tenant, std::span<Frame> frames) {
+    return tenant.domain != nullptr ? sealer_->Seal(*tenant.domain, frames) : frames.size();
+  }
   void Remove(Peer& peer, const Sender& sender);
   void Erase(Peer& peer);
   Peer* FindPeer(Time now, const Inbound& inbound);
@@ -99,6 +118,8 @@ class Endpoint {
 
   std::mt19937_64 random_;
   PeerCommons commons_;
+  std::unique_ptr<SecureDomain> domain_;
+  std::unique_ptr<Sealer> sealer_;
   absl::flat_hash_map<EndpointAddress, std::unique_ptr<Peer>> peers_;
   // The same peers in the order of their arrival, since a hash order would differ between runs.
   std::vector<Peer*> ordered_peers_;

@@ -34,14 +34,6 @@ size_t WriteHeaders(const Outbound& packet, MutableBytes out) {
   return size + (message->atomic != nullptr ? WriteSes(*message->atomic, out.subspan(size)) : 0);
 }
 
-MaybeDrop ReadTrimmed(Bytes head, Inbound& out) {
-  out.ses = {};
-  out.payload = {};
-  return ParsePds(
-      head.first(std::min(head.size(), out.envelope.frame_bytes())).subspan(kEnvelopeBytes),
-      out.pds);
-}
-
 // `head` is our own copy of the start of `frame`; both end before the trailer.
 uint32_t CrcOfReceived(MutableBytes head, Bytes frame, Bytes detached) {
   if (detached.empty() && LoadBe<uint16_t>(head, kUdpChecksumOffset) == 0) {
@@ -55,6 +47,21 @@ uint32_t CrcOfReceived(MutableBytes head, Bytes frame, Bytes detached) {
 
 }  // namespace
 
+MaybeDrop ReadTrimmed(Bytes head, Inbound& out) {
+  out.ses = {};
+  out.payload = {};
+  return ParsePds(head, out.pds);
+}
+
+MaybeDrop ReadHeaders(Bytes head, Bytes packet, Inbound& out) {
+  if (const MaybeDrop drop = ParsePds(head, out.pds)) return drop;
+  if (const MaybeDrop drop = ParseSes(out.pds.next, head.subspan(out.pds.bytes), out.ses)) {
+    return drop;
+  }
+  out.payload = packet.subspan(out.pds.bytes + out.ses.bytes);
+  return std::nullopt;
+}
+
 MaybeDrop Unseal(Bytes frame, Bytes detached_payload, Inbound& out) {
   alignas(kCacheLineBytes) std::array<uint8_t, kCopiedBytes> copy;
   MutableBytes head = MutableBytes(copy).first(std::min(frame.size(), copy.size()));
@@ -62,7 +69,12 @@ MaybeDrop Unseal(Bytes frame, Bytes detached_payload, Inbound& out) {
 
   const size_t apart = detached_payload.size();
   if (const MaybeDrop drop = ParseEnvelope(head, frame.size() + apart, out.envelope)) return drop;
-  if (out.envelope.trimmed()) return ReadTrimmed(head, out);
+  out.sdi = 0;
+  out.incarnation = 0;
+  if (out.envelope.trimmed()) {
+    const size_t kept = std::min(head.size(), out.envelope.frame_bytes());
+    return ReadTrimmed(head.first(kept).subspan(kEnvelopeBytes), out);
+  }
   if (out.envelope.datagram_bytes < apart + kCrcBytes) return Drop::kTruncatedPds;
   const Bytes covered =
       frame.first(kEnvelopeBytes + out.envelope.datagram_bytes - apart - kCrcBytes);
@@ -71,10 +83,10 @@ MaybeDrop Unseal(Bytes frame, Bytes detached_payload, Inbound& out) {
     return Drop::kBadCrc;
   }
 
-  if (const MaybeDrop drop = ParsePds(head.subspan(kEnvelopeBytes), out.pds)) return drop;
-  const size_t ses_offset = kEnvelopeBytes + out.pds.bytes;
-  if (const MaybeDrop drop = ParseSes(out.pds.next, head.subspan(ses_offset), out.ses)) return drop;
-  out.payload = covered.subspan(ses_offset + out.ses.bytes);
+  if (const MaybeDrop drop =
+          ReadHeaders(head.subspan(kEnvelopeBytes), covered.subspan(kEnvelopeBytes), out)) {
+    return drop;
+  }
   if (apart == 0) return std::nullopt;
   if (!out.payload.empty()) return Drop::kBadDescriptor;
   out.payload = detached_payload;
@@ -87,6 +99,7 @@ void Compose(const Path& path, const Outbound& packet, Frame& frame) {
   frame.payload =
       packet.message != nullptr ? packet.message->payload : Payload{packet.response_data};
   frame.tail_bytes = kCrcBytes;
+  frame.sdi = path.sdi;
   WriteEnvelope({.traffic_class = ClassOf(path, packet),
                  .source = path.source,
                  .destination = path.destination.ip,
@@ -98,6 +111,7 @@ void Compose(const Path& path, const Outbound& packet, Frame& frame) {
 
 void Seal(std::span<Frame> frames) {
   for (Frame& frame : frames) {
+    if (frame.tail_bytes == 0) continue;
     const Bytes headers = frame.head().subspan(kIpSourceOffset);
     const Payload& payload = frame.payload;
     StoreBe<uint32_t>(frame.tail_storage, 0,

@@ -68,6 +68,7 @@ struct Delivery {
   const AtomicExtension* atomic = nullptr;
   Mode mode = Mode::kRud;
   uint16_t pdc = 0;  // Ours. A message id is unique only within it.
+  bool resent = false;
 };
 
 struct Verdict {

@@ -15,8 +15,13 @@ constexpr Duration kAbandonedAfter = std::chrono::seconds(1);
 
 }  // namespace
 
-Peer::Peer(EndpointAddress address, uint64_t seed, PeerCommons& commons)
-    : address_(address), commons_(commons), seed_(seed), nacks_(kQueuedNacks) {
+Peer::Peer(EndpointAddress address, Tenant tenant, uint64_t seed, PeerCommons& commons)
+    : address_(address),
+      tenant_(tenant),
+      commons_(commons),
+      seed_(seed),
+      nacks_(kQueuedNacks),
+      next_start_(commons.start_psns()) {
   ContextOf(kRud);
 }
 
@@ -35,10 +40,11 @@ CongestionContext& Peer::ContextOf(Context id) {
   return *contexts_[id];
 }
 
-Sender* Peer::AddChannel(Psn start, const ChannelOptions& options) {
+Sender* Peer::AddChannel(Psn start, ChannelOptions options) {
   const std::optional<uint16_t> id = commons_.ids.Take(*this);
   if (!id) return nullptr;
   ++channels_;
+  options.tenant = tenant_;
   senders_.push_back(std::make_unique<Sender>(*id, start, options, commons_.config,
                                               ContextOf(options.ordered ? kRod : kRud),
                                               commons_.stats));
@@ -64,6 +70,11 @@ Sender* Peer::FindSender(uint16_t id) const {
   return nullptr;
 }
 
+Sender* Peer::FindSender(uint16_t id, Incarnation heard) const {
+  Sender* sender = FindSender(id);
+  return sender != nullptr && sender->Hears(heard) ? sender : nullptr;
+}
+
 Receiver* Peer::FindReceiver(uint16_t spdcid, Psn psn, const PdcTarget& target) const {
   for (const auto& receiver : receivers_) {
     const Receiver::Identity& identity = receiver->identity();
@@ -76,7 +87,8 @@ Receiver* Peer::FindReceiver(uint16_t spdcid, Psn psn, const PdcTarget& target) 
   return nullptr;
 }
 
-Receiver* Peer::AddReceiver(Time now, uint16_t spdcid, Psn start, bool ordered) {
+Receiver* Peer::AddReceiver(Time now, uint16_t spdcid, Psn start, bool ordered,
+                            Incarnation sender) {
   const size_t channels =
       std::max(channels_, commons_.config.accepts_strangers ? kChannelsOfAStranger : 0);
   if (receivers_.size() >= kReceiversPerChannel * channels) {
@@ -90,14 +102,20 @@ Receiver* Peer::AddReceiver(Time now, uint16_t spdcid, Psn start, bool ordered) 
   }
   const std::optional<uint16_t> id = commons_.ids.Take(*this);
   if (!id) return nullptr;
-  const Receiver::Identity identity{*id, spdcid, start, ordered};
+  next_start_ = Psn(commons_.start_psns());
+  const Receiver::Identity identity{*id, spdcid, start, ordered, false, sender};
   return receivers_.emplace_back(std::make_unique<Receiver>(identity, commons_.config)).get();
 }
 
-Receiver* Peer::AddReturnReceiver(uint16_t spdcid, uint16_t dpdcid) {
-  Sender* sender = FindSender(dpdcid);
-  if (sender == nullptr || sender->LearnTarget(spdcid)) return nullptr;
-  const Receiver::Identity identity{dpdcid, spdcid, sender->start(), sender->ordered(), true};
+Receiver* Peer::AddReturnReceiver(uint16_t spdcid, uint16_t dpdcid, Psn psn, Incarnation sender) {
+  Sender* forward = FindSender(dpdcid, sender);
+  if (forward == nullptr) return nullptr;
+  // Only its PSN tells a packet of this PDC from a capture, which must not name the target for us.
+  const bool fresh = psn >= forward->start() && psn - forward->start() < kDefaultMpRange;
+  if (tenant_.domain != nullptr && forward->opening() && !fresh) return nullptr;
+  if (forward->LearnTarget(spdcid)) return nullptr;
+  const Receiver::Identity identity{dpdcid, spdcid, forward->start(), forward->ordered(),
+                                    true,   sender};
   return receivers_.emplace_back(std::make_unique<Receiver>(identity, commons_.config)).get();
 }
 
@@ -106,10 +124,10 @@ bool Peer::ReturnData(const Receiver& receiver, const Reply& reply) {
   Sender* sender = FindSender(pdc.id);
   if (sender == nullptr) {
     senders_.push_back(std::make_unique<Sender>(
-        pdc.id, pdc.start, ChannelOptions{.ordered = pdc.ordered}, commons_.config,
-        ContextOf(pdc.ordered ? kRodReturn : kRud), commons_.stats));
+        pdc.id, pdc.start, ChannelOptions{.ordered = pdc.ordered, .tenant = tenant_},
+        commons_.config, ContextOf(pdc.ordered ? kRodReturn : kRud), commons_.stats));
     sender = senders_.back().get();
-    sender->ReturnTo(pdc.sender_id);
+    sender->ReturnTo(pdc.sender_id, pdc.sender);
   }
   return static_cast<bool>(sender->Post({reply.header, {reply.data}}));
 }
@@ -152,7 +170,7 @@ size_t Peer::PollTransmit(Time now, std::span<Frame> frames) {
   size_t count = 0;
   Outbound packet;
   PathSelector& paths = contexts_[kRud]->paths;
-  Path path{commons_.config.address.ip, address_, 0, commons_.config.fabric.trimming};
+  Path path{commons_.config.address.ip, address_, 0, commons_.config.fabric.trimming, tenant_.sdi};
   const auto drain = [&](auto poll) {
     while (count < frames.size() && poll()) {
       path.entropy = paths.EntropyLike(packet.entropy);

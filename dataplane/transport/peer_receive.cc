@@ -9,17 +9,6 @@ bool CanOpen(const PdsControl& control) {
   return control.type == ControlType::kNoop || control.type == ControlType::kNegotiation;
 }
 
-// Why a packet that names no PDC of ours opens none.
-template <typename Header>
-Outcome WhyNoPdc(const Header& header) {
-  if (!header.target.syn) return {Drop::kUnknownPdc, NackCode::kInvalidDpdcid};
-  if (header.target.psn_offset >= kDefaultMpRange) {
-    return {Drop::kOutsideWindow, NackCode::kInvalidSyn};
-  }
-  if (!CanOpen(header)) return {Drop::kUnknownPdc, NackCode::kPacketNotReceived};
-  return {Drop::kNoPdcAvailable, NackCode::kNoPdcAvailable};
-}
-
 bool FitsAck(const Reply& reply) {
   return reply.data.empty() ||
          std::max<size_t>(reply.data.size(), reply.header.modified_length) <= kMaxAckDataBytes;
@@ -34,23 +23,29 @@ MaybeDrop Peer::OnPacket(Time now, const Inbound& inbound, Packet& packet, Messa
   }
   if (inbound.envelope.trimmed()) return Drop::kTrimmed;
   if (const auto* ack = std::get_if<PdsAck>(&inbound.pds.header)) {
-    Sender* sender = FindSender(ack->dpdcid);
+    Sender* sender = FindSender(ack->dpdcid, inbound.incarnation);
     if (sender == nullptr) return Drop::kUnknownPdc;
     return sender->OnAck(now, *ack, std::get_if<SesResponse>(&inbound.ses.header), inbound.payload);
   }
   if (const auto* nack = std::get_if<PdsNack>(&inbound.pds.header)) {
-    Sender* sender = FindSender(nack->dpdcid);
+    // One from no PDC may come from a peer that has restarted.
+    Sender* sender = nack->spdcid == 0 ? FindSender(nack->dpdcid)
+                                       : FindSender(nack->dpdcid, inbound.incarnation);
     return sender != nullptr ? sender->OnNack(now, *nack) : Drop::kUnknownPdc;
   }
-  return OnControl(now, std::get<PdsControl>(inbound.pds.header), inbound.envelope);
+  return OnControl(now, std::get<PdsControl>(inbound.pds.header), inbound);
 }
 
 MaybeDrop Peer::OnRequest(Time now, const PdsRequest& request, const Inbound& inbound,
                           Packet& packet, MessageSink& sink) {
-  if (request.credit) OnCreditTarget(request.spdcid, *request.credit, inbound.envelope.trimmed());
-  if (inbound.envelope.trimmed()) return OnTrimmed(request, inbound.envelope);
+  const bool trimmed = inbound.envelope.trimmed();
+  // Anyone could have made a trimmed sealed packet, so it earns no more than a NACK.
+  if (request.credit && !(trimmed && inbound.sdi != 0)) {
+    OnCreditTarget(request.spdcid, *request.credit, trimmed);
+  }
+  if (trimmed) return OnTrimmed(request, inbound.envelope);
   if (std::holds_alternative<std::monostate>(inbound.ses.header)) return Drop::kUnsupported;
-  return ToReceiver(now, request, inbound.envelope, [&](Receiver& receiver) {
+  return ToReceiver(now, request, inbound, [&](Receiver& receiver) {
     return Deliver(now, receiver, request, inbound, packet, sink);
   });
 }
@@ -68,9 +63,10 @@ Outcome Peer::Deliver(Time now, Receiver& receiver, const PdsRequest& request,
         sink.OnReadData(now, address_, std::get<SesResponse>(inbound.ses.header), inbound.payload)};
   }
 
-  const Verdict verdict = sink.OnMessage(now, {address_, *header, inbound.payload, packet, reply_,
-                                               std::get_if<AtomicExtension>(&inbound.ses.extension),
-                                               pdc.ordered ? Mode::kRod : Mode::kRud, pdc.id});
+  const Verdict verdict =
+      sink.OnMessage(now, {address_, *header, inbound.payload, packet, reply_,
+                           std::get_if<AtomicExtension>(&inbound.ses.extension),
+                           pdc.ordered ? Mode::kRod : Mode::kRud, pdc.id, request.retx});
   if (verdict.answer == Verdict::Answer::kNack) return {verdict.drop, NackCode::kNoResource};
   const Reply* reply = verdict.answer == Verdict::Answer::kReply ? &reply_ : nullptr;
   if (reply != nullptr && !FitsAck(*reply)) {
@@ -90,12 +86,12 @@ MaybeDrop Peer::OnTrimmed(const PdsRequest& request, const Envelope& envelope) {
   return Drop::kTrimmed;
 }
 
-MaybeDrop Peer::OnControl(Time now, const PdsControl& control, const Envelope& envelope) {
+MaybeDrop Peer::OnControl(Time now, const PdsControl& control, const Inbound& inbound) {
   switch (control.type) {
     case ControlType::kClearRequest:
     case ControlType::kCloseRequest:
     case ControlType::kCredit: {
-      Sender* sender = FindSender(control.target.dpdcid);
+      Sender* sender = FindSender(control.target.dpdcid, inbound.incarnation);
       return sender != nullptr ? sender->OnControl(now, control) : Drop::kUnknownPdc;
     }
     case ControlType::kCreditRequest: {
@@ -110,8 +106,8 @@ MaybeDrop Peer::OnControl(Time now, const PdsControl& control, const Envelope& e
     default:
       break;
   }
-  return ToReceiver(now, control, envelope, [&](Receiver& receiver) {
-    const Outcome outcome = receiver.OnControl(now, control, envelope);
+  return ToReceiver(now, control, inbound, [&](Receiver& receiver) {
+    const Outcome outcome = receiver.OnControl(now, control, inbound.envelope);
     Sender* read_data = FindSender(receiver.identity().id);
     if (receiver.closed() && read_data != nullptr && read_data->returning()) read_data->Abort();
     return outcome;
@@ -134,26 +130,42 @@ CreditAccount* Peer::OnCreditTarget(uint16_t spdcid, CreditTarget wish, bool tri
   return nullptr;
 }
 
-template <typename Header, typename Handler>
-MaybeDrop Peer::ToReceiver(Time now, const Header& header, const Envelope& envelope,
-                           Handler handle) {
+template <typename Header>
+Receiver* Peer::OpenReceiver(Time now, const Header& header, Incarnation sender, Outcome& outcome) {
   const PdcTarget& target = header.target;
-  Receiver* receiver = FindReceiver(header.spdcid, header.psn, target);
-  if (receiver == nullptr && !target.syn) {
-    receiver = AddReturnReceiver(header.spdcid, target.dpdcid);
-  } else if (receiver == nullptr && target.psn_offset < kDefaultMpRange && CanOpen(header)) {
-    receiver = AddReceiver(now, header.spdcid, header.psn - target.psn_offset, header.ordered);
+  const Psn start = header.psn - target.psn_offset;
+  if (!target.syn) {
+    outcome = {Drop::kUnknownPdc, NackCode::kInvalidDpdcid};
+    return AddReturnReceiver(header.spdcid, target.dpdcid, header.psn, sender);
   }
+  if (target.psn_offset >= kDefaultMpRange) {
+    outcome = {Drop::kOutsideWindow, NackCode::kInvalidSyn};
+  } else if (!CanOpen(header)) {
+    outcome = {Drop::kUnknownPdc, NackCode::kPacketNotReceived};
+  } else if (tenant_.domain != nullptr && start != next_start_) {
+    outcome = {Drop::kNewStartPsn, NackCode::kNewStartPsn};
+  } else {
+    outcome = {Drop::kNoPdcAvailable, NackCode::kNoPdcAvailable};
+    return AddReceiver(now, header.spdcid, start, header.ordered, sender);
+  }
+  return nullptr;
+}
+
+template <typename Header, typename Handler>
+MaybeDrop Peer::ToReceiver(Time now, const Header& header, const Inbound& inbound, Handler handle) {
   Outcome outcome;
-  if (receiver == nullptr) {
-    outcome = WhyNoPdc(header);
-  } else if (receiver->identity().sender_id != header.spdcid) {
+  Receiver* receiver = FindReceiver(header.spdcid, header.psn, header.target);
+  if (receiver == nullptr) receiver = OpenReceiver(now, header, inbound.incarnation, outcome);
+  if (receiver != nullptr && receiver->identity().sender != inbound.incarnation) {
+    return Drop::kPdcMismatch;  // A NACK would reach the living peer, and could end its PDC.
+  }
+  if (receiver != nullptr && receiver->identity().sender_id != header.spdcid) {
     outcome = {Drop::kPdcMismatch, NackCode::kPdcHeaderMismatch};
     receiver = nullptr;
-  } else {
+  } else if (receiver != nullptr) {
     outcome = handle(*receiver);
   }
-  if (outcome.nack) QueueNack(*outcome.nack, header, envelope, receiver);
+  if (outcome.nack) QueueNack(*outcome.nack, header, inbound.envelope, receiver);
   return outcome.drop;
 }
 
@@ -165,13 +177,16 @@ void Peer::QueueNack(NackCode code, const Header& header, const Envelope& envelo
     if (header.type == ControlType::kProbe || header.type == ControlType::kClearCommand) return;
   }
   const bool ordered = receiver != nullptr && receiver->identity().ordered;
+  const Psn wanted = code == NackCode::kNewStartPsn ? next_start_
+                     : ordered                      ? receiver->expected()
+                                                    : Psn();
   nacks_.Push({{.marked = envelope.ecn_marked(),
                 .retx = header.retx,
                 .code = code,
                 .psn = header.psn,
                 .spdcid = receiver != nullptr ? receiver->identity().id : uint16_t{0},
                 .dpdcid = header.spdcid,
-                .payload = ordered ? receiver->expected().value() : 0},
+                .payload = wanted.value()},
                envelope.source_port});
 }
 

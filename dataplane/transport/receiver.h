@@ -30,6 +30,7 @@ class Receiver {
     Psn start;
     bool ordered = false;
     bool returning = false;  // It takes the read data of a PDC that we opened.
+    Incarnation sender = 0;
   };
 
   Receiver(Identity identity, const TransportConfig& config);

@@ -5,8 +5,11 @@
 
 namespace weft {
 
-SendWindow::SendWindow(size_t capacity, bool reserved, CongestionContext& context)
-    : capacity_(std::bit_ceil(capacity)), entries_(reserved ? capacity_ : 1), context_(context) {}
+SendWindow::SendWindow(size_t capacity, bool reserved, bool sealed, CongestionContext& context)
+    : capacity_(std::bit_ceil(capacity)),
+      protection_bytes_(kCrcBytes + (sealed ? kTssExtraBytes : 0)),
+      entries_(reserved ? capacity_ : 1),
+      context_(context) {}
 
 bool SendWindow::Grow() {
   if (entries_.size() == capacity_) return false;
@@ -25,8 +28,8 @@ MaybeMessageId SendWindow::Push(const Message& message) {
   auto* request = std::get_if<SesRequest>(&entry.message.header);
   if (request != nullptr && request->message_id == 0) request->message_id = end_ % 0xffff + 1;
   const size_t pds_bytes = kPdsRequestBytes + (context_.credit ? kCreditTargetBytes : 0);
-  entry.bytes =
-      NominalBytes(pds_bytes + message.ses_bytes() + message.payload.bytes.size() + kCrcBytes);
+  entry.bytes = NominalBytes(pds_bytes + message.ses_bytes() + message.payload.bytes.size() +
+                             protection_bytes_);
   entry.sends = 0;
   entry.state = State::kQueued;
   entry.cut_window = false;
@@ -103,6 +106,20 @@ void SendWindow::OnReceivedBytes(uint32_t rcvd_bytes) {
   if (advance <= 0) return;  // An ACK that was overtaken.
   reported_units_ += advance;
   CreditArrivals();
+}
+
+bool SendWindow::Rewind() {
+  if (acked_bytes_ > 0) return false;
+  for (MessageId id = 0; id < first_unsent_; ++id) {
+    if (InFlight(id)) MarkLost(id);
+    Entry& entry = (*this)[id];
+    entry.sends = 0;
+    entry.state = State::kQueued;
+    entry.cut_window = false;
+  }
+  first_unsent_ = none_lost_below_ = sent_bytes_ = 0;
+  lost_ = 0;
+  return true;
 }
 
 void SendWindow::Abandon() {

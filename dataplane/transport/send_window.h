@@ -29,7 +29,7 @@ class SendWindow {
   };
 
   // Unless `reserved`, its memory grows to `capacity` as it is needed.
-  SendWindow(size_t capacity, bool reserved, CongestionContext& context);
+  SendWindow(size_t capacity, bool reserved, bool sealed, CongestionContext& context);
   SendWindow(const SendWindow&) = delete;
   SendWindow& operator=(const SendWindow&) = delete;
   ~SendWindow() { Abandon(); }
@@ -63,6 +63,8 @@ class SendWindow {
   void MarkArrived(MessageId id);
   void MarkAnswered(MessageId id);
   void OnReceivedBytes(uint32_t rcvd_bytes);
+  // Makes it as if nothing had been sent. False if something is known to have arrived.
+  bool Rewind();
   // Forgets every message and takes its bytes out of flight.
   void Abandon();
 
@@ -73,6 +75,7 @@ class SendWindow {
   void CreditArrivals();
 
   const size_t capacity_;
+  const size_t protection_bytes_;  // The CRC, or the TSS header and the ICV.
   std::vector<Entry> entries_;
   CongestionContext& context_;
   MessageId first_remembered_ = 0;

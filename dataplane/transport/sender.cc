@@ -44,14 +44,16 @@ Sender::Sender(uint16_t id, Psn start, const ChannelOptions& options, const Tran
       start_(start),
       reserved_(options.reserved),
       ordered_(options.ordered),
+      sealed_(options.tenant.domain != nullptr),
       config_(config),
       context_(context),
       stats_(stats),
-      window_(options.capacity, options.reserved, context),
+      window_(options.capacity, options.reserved, sealed_, context),
       loss_(config, ordered_ || config.fabric.paths == Paths::kEcmp, window_, context) {}
 
-void Sender::ReturnTo(uint16_t initiator_id) {
+void Sender::ReturnTo(uint16_t initiator_id, Incarnation initiator) {
   returning_ = true;
+  target_incarnation_ = initiator;
   LearnTarget(initiator_id);
 }
 
@@ -182,6 +184,7 @@ void Sender::Answer(Time now, MessageId id, const SesResponse* response, Bytes d
 }
 
 MaybeDrop Sender::OnNack(Time now, const PdsNack& nack) {
+  if (sealed_ && nack.code == NackCode::kNewStartPsn) return Renumber(now, nack);
   const MessageId id = IdOf(nack.psn);
   const Reaction reaction = ReactionTo(nack.code);
   if (state_ == State::kCloseSent && id == window_.first_unsent()) {
@@ -221,8 +224,25 @@ MaybeDrop Sender::OnNack(Time now, const PdsNack& nack) {
   return std::nullopt;
 }
 
+// The target has delivered nothing under our start PSN, and never will.
+MaybeDrop Sender::Renumber(Time now, const PdsNack& nack) {
+  const MessageId id = IdOf(nack.psn);
+  if (!opening() || id < 0 || id >= window_.first_unsent()) return Drop::kStaleAck;
+  if (!window_.Rewind()) {
+    Fail(nack.code);  // It has, and has since forgotten the PDC.
+    return std::nullopt;
+  }
+  start_ = Psn(nack.payload);
+  renumbered_ = true;
+  asked_about_ = -1;
+  loss_.OnAnswer(now);
+  return std::nullopt;
+}
+
 void Sender::OnTrim(Time now, MessageId id, const PdsNack& nack) {
   ++stats_.trims;
+  // The target believes nothing that a trimmed sealed packet asks for.
+  if (sealed_ && context_.credit) context_.credit->OnAskLost();
   // The last hop is on every path, and under RCCC it is the receiver's to protect.
   const bool last_hop = nack.code == NackCode::kTrimmedLastHop;
   const News news = !last_hop ? News::kTrimmed : nack.marked ? News::kMarked : News::kGood;

@@ -2,6 +2,7 @@
 
 #include "dataplane/transport/framing.h"
 #include "dataplane/transport/loss_detector.h"
+#include "dataplane/transport/secure_domain.h"
 
 namespace weft {
 
@@ -11,6 +12,8 @@ struct ChannelOptions {
   bool reserved = false;
   std::optional<Psn> start_psn;  // Random unless set.
   bool ordered = false;          // ROD. A peer has at most one such channel.
+  Tenant
+      tenant;  // Only on an endpoint that is in no domain of its own. It must outlive the channel.
 };
 
 struct SenderStats {
@@ -25,7 +28,7 @@ class Sender {
   Sender(uint16_t id, Psn start, const ChannelOptions& options, const TransportConfig& config,
          CongestionContext& context, SenderStats& stats);
   // Makes it the return direction of a PDC that `initiator_id` opened, which is not ours to close.
-  void ReturnTo(uint16_t initiator_id);
+  void ReturnTo(uint16_t initiator_id, Incarnation initiator);
 
   // Empty when the queue is full or the PDC is closing.
   MaybeMessageId Post(const Message& message);
@@ -38,6 +41,12 @@ class Sender {
   // See Message::Revoke.
   void Revoke(Bytes memory);
 
+  // False if the PDC is with another life of the peer, whose PDC ids may have been the same. Call
+  // it first for each packet.
+  bool Hears(Incarnation peer) {
+    if (opening()) target_incarnation_ = peer;
+    return peer == target_incarnation_;
+  }
   // Checks, or else learns, the id of the other end.
   MaybeDrop LearnTarget(uint16_t spdcid);
   // `response` is null if the ACK holds none.
@@ -54,6 +63,8 @@ class Sender {
   uint16_t id() const { return id_; }
   Psn start() const { return start_; }
   bool ordered() const { return ordered_; }
+  bool opening() const { return state_ == State::kOpening; }
+  uint64_t retransmissions() const { return retransmissions_; }
   bool returning() const { return returning_; }
   bool closing() const { return close_wanted_ || closed(); }
   double window_bytes() const { return context_.nscc.window(); }
@@ -80,6 +91,7 @@ class Sender {
   uint64_t TakeAnswer(Time now, const PdsAck& ack, Nscc::Feedback& feedback);
   void TakeSack(Time now, const LossDetector::Report& report);
 
+  MaybeDrop Renumber(Time now, const PdsNack& nack);
   void OnTrim(Time now, MessageId id, const PdsNack& nack);
   void GoBack(Time now, MessageId expected, MessageId refused, bool retx);
   void Fail(NackCode code);
@@ -90,9 +102,10 @@ class Sender {
   PdsControl AskAbout(MessageId id);
 
   const uint16_t id_;
-  const Psn start_;
+  Psn start_;
   const bool reserved_;
   const bool ordered_;
+  const bool sealed_;
   const TransportConfig& config_;
   CongestionContext& context_;
   SenderStats& stats_;
@@ -101,7 +114,10 @@ class Sender {
 
   State state_ = State::kOpening;
   bool returning_ = false;
+  bool renumbered_ = false;
   uint16_t target_id_ = 0;
+  Incarnation target_incarnation_ = 0;
+  uint64_t retransmissions_ = 0;
   int mp_range_ = kDefaultMpRange;
   bool close_wanted_ = false;
   bool clear_wanted_ = false;

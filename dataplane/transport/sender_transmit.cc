@@ -15,9 +15,10 @@ bool Sender::PollRequest(Time now, Outbound& out) {
   if (held_until_ && now < *held_until_) return false;
   held_until_.reset();
   if (!context_.CanSend() && !loss_.timed_out()) return false;
-  const bool opening = state_ == State::kOpening;
   const MaybeMessageId id = window_.NextToSend(mp_range_);
-  if (!id || (opening && *id >= mp_range_ - 1)) return false;
+  // A secure target refuses all that comes before it has named the start PSN.
+  const int most_unanswered = sealed_ && !renumbered_ ? 1 : mp_range_ - 1;
+  if (!id || (opening() && *id >= most_unanswered)) return false;
 
   SendWindow::Entry& entry = window_[*id];
   // ROD keeps to one path, and leaves it only when no packet is on it.
@@ -33,6 +34,7 @@ bool Sender::PollRequest(Time now, Outbound& out) {
   }
   const bool retx = entry.sends > 1;
   stats_.retransmissions += retx ? 1 : 0;
+  retransmissions_ += retx ? 1 : 0;
   const bool window_tight = !context_.CanSend() ||
                             context_.nscc.window() < static_cast<double>(config_.ack_trigger_bytes);
   const bool last = !reserved_ && !window_.has_waiting();
@@ -40,7 +42,7 @@ bool Sender::PollRequest(Time now, Outbound& out) {
   clear_wanted_ = false;
   request.ordered = ordered_;
   request.retx = retx;
-  request.ack_requested = retx || (opening && *id == 0) || window_tight || last;
+  request.ack_requested = retx || (opening() && *id == 0) || window_tight || last;
   request.clear_psn_offset = static_cast<int16_t>(cleared_ - 1 - *id);
   request.psn = PsnOf(*id);
   request.spdcid = id_;

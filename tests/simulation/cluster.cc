@@ -72,15 +72,25 @@ Cluster::Cluster(uint64_t seed, const Faults& faults)
     : network_(seed, faults),
       pool_(HeapPool::Create(256).value()),
       worker_(std::make_unique<Worker>(
-          WorkerConfig{.topology = Star(1, {}), .address = kSwitch, .seed = seed}, *pool_)) {
+          WorkerConfig{.topology = Star(1, {}), .address = kSwitch, .seed = seed}, pool_.get())) {
   std::unique_ptr<SimPort> port = network_.MakePort(kSwitch.ip);
   network_.Attach(kSwitch.ip, *port, *this);
   worker_->ports().Add(std::move(port), std::nullopt);
+  worker_->SetIncarnation(Incarnation{1} << 32);
+  AddPod(kOpenPod, false);
+}
+
+void Cluster::AddPod(uint32_t sdi, bool encrypted) {
+  const absl::Status status = worker_->AddPod({sdi, encrypted, sdi == kOpenPod});
+  if (!status.ok()) throw std::invalid_argument(status.ToString());
+  if (encrypted) encrypted_pods_.insert(sdi);
+  worker_->SetKeys(sdi, KeysAt(sdi));
 }
 
 std::vector<SimRank*> Cluster::AddGroup(int ranks, GroupPlan plan,
                                         const std::vector<ScriptedCall>& script) {
   plan.cid = plan.job_id = ++groups_;
+  if (plan.sdi == 0) plan.sdi = kOpenPod;
   std::vector<EndpointAddress> addresses;
   std::vector<SimRank*> group;
   for (uint32_t rank = 0; rank < static_cast<uint32_t>(ranks); ++rank) {
@@ -89,12 +99,16 @@ std::vector<SimRank*> Cluster::AddGroup(int ranks, GroupPlan plan,
         {{kSwitch.ip.value + 1 + index}, static_cast<uint16_t>(kUetPort + index % 3)});
     const Host::Config config{{.address = addresses.back(),
                                .seed = network_.random()(),
-                               .fabric = {.plan = {kSwitch.ip}}},
+                               .fabric = {.plan = {kSwitch.ip}},
+                               .sdi = encrypted_pods_.contains(plan.sdi) ? plan.sdi : 0,
+                               .incarnation = index},
                               plan,
                               rank,
                               kSwitch};
     group.push_back(ranks_.emplace_back(std::make_unique<SimRank>(network_, config, ranks)).get());
     group.back()->script = script;
+    group.back()->host().station().SetKeys(KeysAt(plan.sdi));
+    worker_->AddMember(plan.sdi, addresses.back(), "");
   }
   const absl::Status status = worker_->AddGroup(plan, addresses);
   if (!status.ok()) throw std::invalid_argument(status.ToString());

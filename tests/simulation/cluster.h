@@ -1,14 +1,18 @@
 #pragma once
 
+#include <set>
+
 #include "dataplane/base/heap_pool.h"
 #include "dataplane/endpoint/host.h"
 #include "dataplane/switch/worker.h"
 #include "tests/simulation/network.h"
+#include "tests/support/keys.h"
 #include "tests/support/oracle.h"
 
 namespace weft::test {
 
 inline constexpr EndpointAddress kSwitch{{0x0a000001}};
+inline constexpr uint32_t kOpenPod = 1;
 
 struct ScriptedCall {
   Collective collective = Collective::kAllReduce;
@@ -62,7 +66,9 @@ class Cluster final : private Node {
  public:
   explicit Cluster(uint64_t seed, const Faults& faults = {});
 
-  // Fills in the plan's ids. Every rank gets `script`.
+  // An encrypted one has the keys of KeysAt(sdi). There is always kOpenPod.
+  void AddPod(uint32_t sdi, bool encrypted);
+  // Fills in the plan's ids, and kOpenPod if it names no pod. Every rank gets `script`.
   std::vector<SimRank*> AddGroup(int ranks, GroupPlan plan,
                                  const std::vector<ScriptedCall>& script);
   bool RunUntilFinished();
@@ -81,6 +87,7 @@ class Cluster final : private Node {
   std::unique_ptr<HeapPool> pool_;
   std::unique_ptr<Worker> worker_;
   std::vector<std::unique_ptr<SimRank>> ranks_;
+  std::set<uint32_t> encrypted_pods_;
   uint32_t groups_ = 0;
 };
 

@@ -22,7 +22,7 @@ inline Wire Flatten(const Frame& frame) {
   return wire;
 }
 
-// A sealed frame, addressed as on a lab's links.
+// A frame with its CRC, addressed as on a lab's links.
 inline Wire FrameOf(const Path& path, const Outbound& packet) {
   Frame frame;
   Compose(path, packet, frame);

@@ -19,12 +19,14 @@ constexpr EndpointAddress kSwitch{{198U << 24 | 18U << 16 | 1}};
 // From each port in one turn, as a NIC's queue gives them under load.
 constexpr size_t kBurst = 32;
 constexpr uint8_t kTtl = 64;
+constexpr uint32_t kPod = 1;
 
 // DPDK's own header types make and check the frames, so the oracle shares no code with the worker.
 struct __attribute__((packed, aligned(2))) Headers {
   rte_ether_hdr ethernet;
   rte_ipv4_hdr ip;
   rte_udp_hdr udp;
+  uint32_t uud;    // A PDS header, since the worker looks for a TSS header there.
   uint32_t check;  // Follows from the addresses and ports.
 };
 
@@ -42,6 +44,7 @@ class Hosts {
     const IpAddress ip{rte_be_to_cpu_32(WireAddressOf(rings_.size()))};
     macs_.push_back(rings.port->traits().mac);
     worker.ports().Add(std::move(rings.port), ip);
+    worker.AddMember(kPod, {ip}, "");
     rings_.push_back(std::move(rings));
   }
 
@@ -86,6 +89,7 @@ class Hosts {
     headers.udp.src_port = random_();
     headers.udp.dst_port = rte_cpu_to_be_16(kUetPort);
     headers.udp.dgram_len = rte_cpu_to_be_16(ip_bytes - sizeof(rte_ipv4_hdr));
+    headers.uud = rte_cpu_to_be_32(6U << 27);
     headers.check = CheckOf(headers);
   }
 
@@ -118,7 +122,8 @@ absl::StatusOr<ForwardingResult> MeasureForwarding(uint32_t ports, size_t frame_
   WEFT_RETURN_IF_ERROR(StartEal({.memory_bytes = MbufPool::MemoryFor(kBuffers)}));
   WEFT_ASSIGN_OR_RETURN(const auto pool, MbufPool::Create("frames", kBuffers));
   const auto worker =
-      std::make_unique<Worker>(WorkerConfig{Star(ports, {}), kSwitch, ports}, *pool);
+      std::make_unique<Worker>(WorkerConfig{Star(ports, {}), kSwitch, ports}, pool.get());
+  WEFT_RETURN_IF_ERROR(worker->AddPod({.sdi = kPod, .open = true}));
   Hosts hosts(frame_bytes, *pool);
   for (uint32_t port = 0; port < ports; ++port) {
     WEFT_ASSIGN_OR_RETURN(RingPort rings, RingPort::Open(port, kLargestMtu, *pool));

@@ -21,11 +21,18 @@ class Generator::Cable final : public Port {
   size_t Receive(std::span<Packet> packets) override {
     size_t count = 0;
     for (; count < packets.size() && !incoming.empty(); incoming.pop_front()) {
-      Packet& packet = packets[count++] = pool_.Allocate();
-      packet.Narrow(0, incoming.front().size());
-      incoming.front().CopyTo(packet.bytes().data());
+      Arrival& arrival = incoming.front();
+      packets[count++] = arrival.copy ? std::move(arrival.copy) : Flatten(arrival.frame);
     }
     return count;
+  }
+
+  Packet Flatten(const Frame& frame) {
+    Packet packet = pool_.Allocate();
+    if (!packet) throw std::bad_alloc();
+    packet.Narrow(0, frame.size());
+    frame.CopyTo(packet.bytes().data());
+    return packet;
   }
 
   void Send(std::span<const Frame> frames) override {
@@ -35,7 +42,11 @@ class Generator::Cable final : public Port {
     }
   }
 
-  std::deque<Frame> incoming;
+  struct Arrival {
+    Frame frame;
+    Packet copy;  // Of the whole frame, if its payload would not have lasted.
+  };
+  std::deque<Arrival> incoming;
   std::deque<rte_mbuf*> outgoing;
 
  private:
@@ -46,11 +57,18 @@ class Generator::Cable final : public Port {
 struct Generator::Rank {
   Rank(const Config& config, uint32_t rank, MbufPool& pool)
       : cable(config.members[rank].ip, config.port_mac, pool),
-        host(
-            {{.address = config.members[rank], .seed = rank}, config.plan, rank, config.aggregator},
-            cable),
+        host({{.address = config.members[rank],
+               .seed = rank,
+               .sdi = config.keys ? config.plan.sdi : 0,
+               .incarnation = rank + 1},
+              config.plan,
+              rank,
+              config.aggregator},
+             cable),
         in(size_t{config.plan.window} * config.plan.chunk_bytes),
-        out(in.size()) {}
+        out(in.size()) {
+    if (config.keys) host.station().SetKeys(*config.keys);
+  }
 
   Cable cable;
   Host host;
@@ -72,7 +90,7 @@ Generator::Generator(const Config& config, MbufPool& pool)
 Generator::~Generator() = default;
 
 // Like a NIC, it leaves the worker's cache alone: a result is not copied yet. Its slot keeps it
-// until every member has read it.
+// until every member has read it. Nothing keeps ciphertext, so that is copied at once.
 void Generator::Deliver(std::span<rte_mbuf* const> frames) {
   const auto bytes_of = [](const rte_mbuf* mbuf) {
     return Bytes(rte_pktmbuf_mtod(mbuf, const uint8_t*), mbuf->data_len);
@@ -82,13 +100,14 @@ void Generator::Deliver(std::span<rte_mbuf* const> frames) {
     if (mbuf->data_len > frame.head_storage.size())
       throw std::length_error("a result was not chained");
     std::memcpy(frame.head_storage.data(), bytes_of(mbuf).data(), frame.head_bytes);
-    if (mbuf->next != nullptr) {
-      frame.payload.bytes = bytes_of(mbuf->next);
+    if (mbuf->nb_segs > 1) frame.payload.bytes = bytes_of(mbuf->next);
+    if (mbuf->nb_segs > 2) {
       frame.tail_bytes = kCrcBytes;
       std::memcpy(frame.tail_storage.data(), bytes_of(mbuf->next->next).data(), kCrcBytes);
     }
     const uint32_t rank = frame.destination().value - config_.members[0].ip.value;
-    ranks_.at(rank)->cable.incoming.push_back(frame);
+    Cable& cable = ranks_.at(rank)->cable;
+    cable.incoming.push_back({frame, config_.keys ? cable.Flatten(frame) : Packet()});
   }
 }
 

@@ -19,6 +19,7 @@ class Generator {
     MacAddress port_mac{};
     DataType type{};
     ReduceOp op{};
+    std::optional<DomainKeys> keys;  // If it is encrypted. Member i has the incarnation i + 1.
   };
 
   Generator(const Config& config, MbufPool& pool);

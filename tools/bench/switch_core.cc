@@ -29,20 +29,21 @@ absl::StatusOr<Json> Measure(const SwitchCoreOptions& options, DataType type, Re
                         {"mtu", options.mtu},
                         {"seconds", options.seconds},
                         {"type", type},
-                        {"op", op}};
+                        {"op", op},
+                        {"encrypted", options.encrypt}};
   WEFT_ASSIGN_OR_RETURN(const Json answer, Ask(request, directory));
   Json row = {{"type", NcclName(type)},
               {"redop", InfoOf(op)->name},
               {"fan_in", options.fan_in},
-              {"encrypted", false}};
+              {"encrypted", options.encrypt}};
   row.update(answer);
   return row;
 }
 
-void PrintHeader() {
+void PrintHeader(bool encrypted) {
   std::cout
-      << "# weft " WEFT_VERSION
-         ": one switch worker on one core, with a DPDK ring port and CRC-32C\n"
+      << "# weft " WEFT_VERSION ": one switch worker on one core, with a DPDK ring port and "
+      << (encrypted ? "AES-256-GCM both ways\n" : "CRC-32C\n")
       << "# Gb/s counts contributions coming in. It is a figure for the CPU, not for a NIC.\n#\n"
       << absl::StrFormat("# %8s  %6s  %6s  %11s  %17s  %8s  %7s  %6s\n", "type", "redop", "fan-in",
                          "payload (B)", "working set (MiB)", "Gb/s", "Mpps", "#wrong");
@@ -65,7 +66,7 @@ absl::Status RunSwitchCore(const SwitchCoreOptions& options,
   Json report = {
       {"config", {{"version", WEFT_VERSION}, {"mtu", options.mtu}, {"seconds", options.seconds}}}};
   uint64_t wrong = 0;
-  if (!options.json) PrintHeader();
+  if (!options.json) PrintHeader(options.encrypt);
   for (const DataType type : options.types) {
     for (const ReduceOp op : options.ops) {
       WEFT_ASSIGN_OR_RETURN(const Json row, Measure(options, type, op, directory));

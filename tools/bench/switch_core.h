@@ -15,6 +15,7 @@ struct SwitchCoreOptions {
   double seconds = 1;
   std::vector<DataType> types;
   std::vector<ReduceOp> ops;
+  bool encrypt = false;
   bool json = false;
 };
 

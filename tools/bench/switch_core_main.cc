@@ -27,7 +27,8 @@ constexpr EndpointAddress kSwitch{{198U << 24 | 18U << 16 | 1}};
 // With the window and the chunks that the controller would give such a group.
 absl::StatusOr<Generator::Config> PlanGroup(const Json& request) {
   control::Port port;
-  port.set_mtu(request.at("mtu"));
+  const bool encrypted = request.at("encrypted");
+  port.set_mtu(request.at("mtu").get<size_t>() - (encrypted ? kTssExtraBytes : 0));
   const std::vector<control::Port> members(request.at("fan_in").get<size_t>(), port);
   WEFT_ASSIGN_OR_RETURN(const Admission admission, Admit(port, members, {kBuffers, kBuffers}));
   Generator::Config config{
@@ -35,10 +36,22 @@ absl::StatusOr<Generator::Config> PlanGroup(const Json& request) {
       .aggregator = kSwitch,
       .type = request.at("type"),
       .op = request.at("op")};
+  config.plan.sdi = 1;
+  // No frame leaves this process, so the key need not be secret.
+  if (encrypted) config.keys = DomainKeys{.accepted = {true}};
   for (uint32_t rank = 0; rank < members.size(); ++rank) {
     config.members.push_back({{kSwitch.ip.value + 1 + rank}});
   }
   return config;
+}
+
+absl::Status Install(const Generator::Config& config, Worker& worker) {
+  const uint32_t sdi = config.plan.sdi;
+  worker.SetIncarnation(0);
+  WEFT_RETURN_IF_ERROR(worker.AddPod({sdi, config.keys.has_value(), !config.keys}));
+  if (config.keys) worker.SetKeys(sdi, *config.keys);
+  for (const EndpointAddress member : config.members) worker.AddMember(sdi, member, "");
+  return worker.AddGroup(config.plan, config.members);
 }
 
 // Returns the worker's share of the time.
@@ -85,9 +98,9 @@ absl::Status Measure(const Json& request) {
   const auto hosts = static_cast<NodeId>(config.members.size());
   Generator generator(config, *generator_pool);
   const auto worker = std::make_unique<Worker>(
-      WorkerConfig{Star(hosts, {}), kSwitch, hosts, request.at("mtu")}, *worker_pool);
+      WorkerConfig{Star(hosts, {}), kSwitch, hosts, request.at("mtu")}, worker_pool.get());
   worker->ports().Add(std::move(rings.port), std::nullopt);
-  WEFT_RETURN_IF_ERROR(worker->AddGroup(config.plan, config.members));
+  WEFT_RETURN_IF_ERROR(Install(config, *worker));
 
   const double seconds = request.at("seconds");
   WEFT_RETURN_IF_ERROR(Exchange(generator, *worker, rings, seconds / 10).status());  // Warms up.

@@ -101,6 +101,8 @@ class SwitchCommand {
     AddNumber(app, "--fan-in", options_.fan_in, 1, kMaxFanIn, "How many members contribute");
     AddTypesAndOps(app, options_);
     AddMtu(app, options_.mtu);
+    app.add_flag("--encrypt", options_.encrypt,
+                 "Decrypt each contribution and encrypt each result");
     AddDuration(app, options_.seconds);
   }
 

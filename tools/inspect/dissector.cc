@@ -8,8 +8,7 @@
 namespace weft {
 namespace {
 
-constexpr uint8_t kTssType = 1;
-constexpr size_t kTssBytes = 12, kSsiBytes = 4, kIcvBytes = 16, kSyncBytes = 4;
+constexpr size_t kSyncBytes = 4;
 constexpr Opcode kSyncWrite{0x10}, kSyncAtomic{0x11};
 
 // A stretch of a packet: what was captured of it, and how long it was on the wire.
@@ -27,19 +26,11 @@ struct Extent {
   }
 };
 
-bool IsEncrypted(Bytes bytes) { return !bytes.empty() && bytes[0] >> 3 == kTssType; }
-
 MaybeDrop ReadTss(Extent packet, Dissection& out) {
-  const Bytes bytes = packet.bytes;
-  const bool has_ssi = (bytes[0] & 0x04) != 0;
-  const size_t header_bytes = kTssBytes + (has_ssi ? kSsiBytes : 0);
-  if (bytes.size() < header_bytes) return Drop::kTruncatedPds;
-  const auto tsc = LoadBe<uint64_t>(bytes, header_bytes - sizeof(uint64_t));
-  out.tss = {.association_number = (bytes[0] & 0x01) != 0,
-             .sdi = LoadBe<uint32_t>(bytes, 0) & 0xffffff,
-             .ssi = has_ssi ? std::optional(LoadBe<uint32_t>(bytes, 4)) : std::nullopt,
-             .epoch = static_cast<uint16_t>(tsc >> 48),
-             .counter = tsc << 16 >> 16};
+  TssHeader header;
+  if (const MaybeDrop drop = ParseTss(packet.bytes, header)) return drop;
+  out.tss = header;
+  const size_t header_bytes = header.bytes();
   if (packet.wire_bytes < header_bytes + kIcvBytes) return Drop::kTruncatedPds;
   out.payload_bytes = packet.wire_bytes - header_bytes - kIcvBytes;
   return std::nullopt;
@@ -99,7 +90,7 @@ bool HasNoRoomForCrc(const Datagram& datagram) {
 }  // namespace
 
 CrcVerdict Dissector::JudgeCrc(const Datagram& datagram) {
-  if (datagram.trimmed() || IsEncrypted(datagram.bytes)) return CrcVerdict::kAbsent;
+  if (datagram.trimmed() || IsSealed(datagram.bytes)) return CrcVerdict::kAbsent;
   if (datagram.malformed) return CrcVerdict::kUnknown;
   if (EndsWithItsCrc(datagram)) {
     trailers_ = Trailers::kCrc;
@@ -117,8 +108,7 @@ Dissection Dissector::Dissect(const Datagram& datagram) {
   if (out.crc != CrcVerdict::kAbsent && !lost_its_end) packet = packet.Before(kCrcBytes);
   out.bytes = packet.bytes;
 
-  const MaybeDrop drop =
-      IsEncrypted(packet.bytes) ? ReadTss(packet, out) : ReadHeaders(packet, out);
+  const MaybeDrop drop = IsSealed(packet.bytes) ? ReadTss(packet, out) : ReadHeaders(packet, out);
   // A header that a switch or the capture cut short is not the sender's fault.
   const bool ran_out = drop == Drop::kTruncatedPds || drop == Drop::kTruncatedSes;
   const bool excused = ran_out && (lost_its_end || packet.snapped());

@@ -3,17 +3,10 @@
 #include <optional>
 
 #include "proto/fault.h"
+#include "proto/tss.h"
 #include "tools/inspect/datagram.h"
 
 namespace weft {
-
-struct TssHeader {
-  bool association_number = false;
-  uint32_t sdi = 0;
-  std::optional<uint32_t> ssi;
-  uint16_t epoch = 0;
-  uint64_t counter = 0;
-};
 
 // Follows a SYNC_WRITE or SYNC_ATOMIC request.
 struct SyncExtension {

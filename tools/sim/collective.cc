@@ -19,7 +19,7 @@ struct Tally {
 struct SwitchNode final : VirtualFabric::Node {
   explicit SwitchNode(VirtualFabric& fabric)
       : station(fabric.TransportOf(fabric.aggregator()), fabric.PortOf(fabric.aggregator())),
-        aggregator(station.endpoint(), fabric.pool()) {
+        aggregator(station.endpoint()) {
     fabric.Attach(fabric.aggregator(), *this);
   }
   bool RunOnce(Time now) override { return station.RunOnce(now, aggregator); }
@@ -88,7 +88,7 @@ absl::StatusOr<Outcome> RunAllReduce(const VirtualFabric::Config& config, const 
     addresses.push_back(fabric.AddressOf(rank));
   }
   SwitchNode centre(fabric);
-  WEFT_RETURN_IF_ERROR(centre.aggregator.AddGroup(plan, addresses));
+  WEFT_RETURN_IF_ERROR(centre.aggregator.AddGroup(plan, addresses, fabric.pool()));
 
   const auto share_done = [&] {
     return static_cast<double>(centre.aggregator.chunks_reduced()) /

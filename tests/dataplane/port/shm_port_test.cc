@@ -28,17 +28,19 @@ class ShmLink : public testing::Test {
     const std::string path = testing::TempDir() + "weft-shm-test-" + std::to_string(getpid());
     const MessageSocket listener = MessageSocket::Listen(path).value();
     auto attached =
-        std::async(std::launch::async, [&] { return ShmPort::Attach(path, kIp, 9000); });
+        std::async(std::launch::async, [&] { return ShmPort::Attach(path, kIp, "c0ffee", 9000); });
     MessageSocket socket = listener.Accept().value();
     unlink(path.c_str());
     pollfd readable{socket.fd(), POLLIN};
     poll(&readable, 1, -1);
-    ASSERT_EQ(std::get<IpAddress>(ShmPort::ReadRequest(socket).value()), kIp);
-    near = ShmPort::Grant(std::move(socket), kIp, 9000, pool.get()).value();
+    const auto request = std::get<LinkRequest>(ShmPort::ReadRequest(socket).value());
+    EXPECT_EQ(request.ip, kIp);
+    EXPECT_EQ(request.ticket, "c0ffee");
+    near = ShmPort::Grant(std::move(socket), kIp, 9000, pool).value();
     host = attached.get().value();
   }
 
-  std::unique_ptr<ShmPool> pool = ShmPool::Create(2).value();
+  std::shared_ptr<ShmPool> pool = ShmPool::Create(2).value();
   std::unique_ptr<ShmPort> near;
   std::unique_ptr<ShmPort> host;
   std::array<Packet, shm::kBuffers> packets;
@@ -99,9 +101,9 @@ TEST_F(ShmLink, AFrameWakesASleeperAndSoDoesTheEndOfThePeer) {
 }
 
 TEST(ShmGuards, AHostileHostCannotMakeTheSwitchReadOrWriteOutsideItsLink) {
-  const auto pool = ShmPool::Create(2).value();
+  const std::shared_ptr<ShmPool> pool = ShmPool::Create(2).value();
   auto [own, theirs] = MessageSocket::Pair().value();
-  const auto port = ShmPort::Grant(std::move(own), kIp, 9000, pool.get()).value();
+  const auto port = ShmPort::Grant(std::move(own), kIp, 9000, pool).value();
   const FileDescriptor link_file = theirs.Receive().value().attachment;
   const FileDescriptor pool_file = theirs.Receive().value().attachment;
   EXPECT_NE(ftruncate(link_file.get(), 0), 0);
