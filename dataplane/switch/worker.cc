@@ -154,9 +154,12 @@ MaybeDrop Worker::Terminate(Time now, Pod& pod, const Envelope& envelope, Packet
 MaybeDrop Worker::Deliver(Time now, Packet& packet) {
   // Only now is it known which endpoint of that address sent it.
   const auto* request = std::get_if<PdsRequest>(&inbound_.pds.header);
-  if (request != nullptr && members_.PodOf(EndpointAddress::OwnerOf(inbound_.envelope.source,
-                                                                    request->spdcid)) == nullptr) {
-    return Drop::kNoPod;
+  if (request != nullptr) {
+    const auto sender = EndpointAddress::OwnerOf(inbound_.envelope.source, request->spdcid);
+    const Pod* pod = members_.PodOf(sender);
+    if (pod == nullptr) return Drop::kNoPod;
+    // A group may outlive a member, whose address may by now be another pod's.
+    if (endpoint_.IsAnothersPeer(sender, pod->plan().sdi)) return Drop::kOtherPod;
   }
   return endpoint_.OnPacket(now, inbound_, packet, aggregator_);
 }
@@ -219,7 +222,7 @@ void Worker::Launch(Time now, std::span<Frame> frames) {
     Envelope envelope = frame.envelope();
     const EndpointAddress to{envelope.destination, envelope.destination_port};
     if (std::exchange(last, to) != to) pod = members_.PodOf(to);
-    // A group may outlive a member, whose address may by now be another pod's.
+    // What is meant for a member that has gone must not reach the next owner of its address.
     if (pod == nullptr || pod->plan().sdi != frame.sdi) {
       Count({FindPod(frame.sdi), Drop::kNoRoute});
     } else if (forwarder_.instant()) {

@@ -91,6 +91,10 @@ class Endpoint {
   // When to poll again if nothing arrives. It may be early.
   Time NextDeadline() const;
 
+  bool IsAnothersPeer(EndpointAddress address, uint32_t sdi) const {
+    const auto found = peers_.find(address);
+    return found != peers_.end() && found->second->tenant().sdi != sdi;
+  }
   bool disconnected() const;
   const TransportConfig& config() const { return commons_.config; }
   const SenderStats& stats() const { return commons_.stats; }

@@ -4,13 +4,17 @@
 
 #include "proto/fault.h"
 #include "tests/simulation/network.h"
+#include "tests/support/sealed_frames.h"
 
 namespace weft::test {
 
-// Edits a frame's headers and repairs its CRC, so that the damage reaches the state machines.
+// Edits a frame's headers and repairs its CRC or its ICV, as a member of its pod could, so that the
+// damage reaches the state machines. A sealed frame may also be left as a forgery.
 inline void Damage(Wire& wire, FuzzedDataProvider& input) {
+  const bool sealed = TssIn(wire).has_value();
   for (int edits = input.ConsumeIntegralInRange(1, 6); edits > 0; --edits) {
-    const size_t last = std::min<size_t>(wire.size(), kPayloadOffset + Fault::kBytes) - 1;
+    const size_t last =
+        std::min<size_t>(wire.size(), kPayloadOffset + kTssBytes + Fault::kBytes) - 1;
     wire[input.ConsumeIntegralInRange(kIpSourceOffset, last)] ^= input.ConsumeIntegral<uint8_t>();
   }
   Envelope envelope{.destination_mac = LoadMac(wire, 0),
@@ -22,6 +26,10 @@ inline void Damage(Wire& wire, FuzzedDataProvider& input) {
     wire.resize(kEnvelopeBytes + kCrcBytes + input.ConsumeIntegralInRange(0, 1200));
   envelope.datagram_bytes = wire.size() - kEnvelopeBytes;
   WriteEnvelope(envelope, wire);
+  if (sealed) {
+    if (input.ConsumeIntegral<uint8_t>() < 224) RepairIcv(wire);
+    return;
+  }
   const size_t covered = wire.size() - kCrcBytes;
   StoreBe<uint32_t>(wire, covered, Crc32c({}, Bytes(wire).first(covered).subspan(kIpSourceOffset)));
 }

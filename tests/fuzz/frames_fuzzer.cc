@@ -1,6 +1,6 @@
-// Damages the frames of a running group and repairs their CRCs, so that the damage reaches every
-// parser and state machine of the switch and of the ranks. The results may then be anything, but
-// nothing may crash, spin or leak.
+// Damages the frames of a running group and repairs their CRCs or ICVs, so that the damage reaches
+// every parser and state machine of the switch and of the ranks. The results may then be anything,
+// but nothing may crash, spin or leak.
 #include "tests/fuzz/damage.h"
 #include "tests/simulation/cluster.h"
 
@@ -10,6 +10,8 @@ namespace {
 void FuzzGroup(FuzzedDataProvider& input) {
   Cluster cluster(1);
   GroupPlan plan = SmallPlan();
+  plan.sdi = 2;
+  cluster.AddPod(plan.sdi, input.ConsumeBool());
   plan.deadline = std::chrono::milliseconds(20);
   const auto group =
       cluster.AddGroup(2, plan, {{.count = 1300}, {Collective::kBarrier}, {.count = 3}});

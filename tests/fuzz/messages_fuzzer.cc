@@ -50,14 +50,17 @@ void FuzzConversation(FuzzedDataProvider& input) {
   Network network(1, {});
   const FabricProfile fabric{
       .trimming = true, .congestion = static_cast<Congestion>(input.ConsumeIntegralInRange(0, 2))};
+  const uint32_t sdi = input.ConsumeBool() ? 2 : 0;
   std::vector<std::unique_ptr<SimPort>> ports;
   std::deque<MessageNode> nodes;
   for (uint32_t ip = 1; ip <= 2; ++ip) {
     SimPort& port = *ports.emplace_back(network.MakePort({ip}));
     network.Attach(
         {ip}, port,
-        nodes.emplace_back(TransportConfig{.address = {{ip}}, .fabric = fabric},
-                           Messenger::Config{{kJob, 1024}, std::chrono::milliseconds(20)}, port));
+        nodes.emplace_back(
+            TransportConfig{.address = {{ip}}, .fabric = fabric, .sdi = sdi, .incarnation = ip},
+            Messenger::Config{{kJob, 1024}, std::chrono::milliseconds(20)}, port));
+    nodes.back().station().SetKeys(KeysAt(sdi));
   }
   Wire region(2500);
   const uint64_t key =

@@ -68,7 +68,7 @@ void SimRank::EndCall(Time now) {
   free_since_ = status().ok() ? now : kNever;
 }
 
-Cluster::Cluster(uint64_t seed, const Faults& faults)
+Cluster::Cluster(uint64_t seed, const Faults& faults, Incarnation of_switch)
     : network_(seed, faults),
       pool_(HeapPool::Create(256).value()),
       worker_(std::make_unique<Worker>(
@@ -76,7 +76,7 @@ Cluster::Cluster(uint64_t seed, const Faults& faults)
   std::unique_ptr<SimPort> port = network_.MakePort(kSwitch.ip);
   network_.Attach(kSwitch.ip, *port, *this);
   worker_->ports().Add(std::move(port), std::nullopt);
-  worker_->SetIncarnation(Incarnation{1} << 32);
+  worker_->SetIncarnation(of_switch);
   AddPod(kOpenPod, false);
 }
 

@@ -64,7 +64,8 @@ class SimRank final : public Node {
 // The product's own worker and hosts, on a simulated network.
 class Cluster final : private Node {
  public:
-  explicit Cluster(uint64_t seed, const Faults& faults = {});
+  explicit Cluster(uint64_t seed, const Faults& faults = {},
+                   Incarnation of_switch = Incarnation{1} << 32);
 
   // An encrypted one has the keys of KeysAt(sdi). There is always kOpenPod.
   void AddPod(uint32_t sdi, bool encrypted);

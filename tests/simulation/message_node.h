@@ -15,9 +15,10 @@ class MessageNode final : public Node {
  public:
   MessageNode(const TransportConfig& transport, const Messenger::Config& config, Port& port)
       : host_(transport, config, port) {}
-  MessageNode(Network& network, EndpointAddress own, Messenger::Config config = {{kJob, 1024}})
+  MessageNode(Network& network, EndpointAddress own, Messenger::Config config = {{kJob, 1024}},
+              uint32_t sdi = 0)
       : port_(network.MakePort(own.ip)),
-        host_({.address = own, .seed = network.random()()},
+        host_({.address = own, .seed = network.random()(), .sdi = sdi, .incarnation = own.ip.value},
               (config.seed = network.random()(), config), *port_) {
     network.Attach(own.ip, *port_, *this);
   }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "control/fabric/shapes.h"
+#include "tests/simulation/key_keeper.h"
 #include "tests/simulation/message_node.h"
 #include "tests/support/exchange.h"
 #include "tests/support/seeds.h"
@@ -44,19 +45,27 @@ class Party {
   std::deque<oracle::Exchange> exchanges_;
 };
 
-TEST(Modes, KeepTheirPromisesUnderLossDuplicationCorruptionReorderingAndStalls) {
+// The parameter is the secure domain, or 0.
+class Modes : public testing::TestWithParam<uint32_t> {};
+INSTANTIATE_TEST_SUITE_P(, Modes, testing::Values(0, 9),
+                         [](const auto& given) { return given.param == 0 ? "Crc" : "Sealed"; });
+
+TEST_P(Modes, KeepTheirPromisesUnderLossDuplicationCorruptionReorderingAndStalls) {
   uint64_t resends = 0;
   for (const uint64_t seed : SeedsToRun(5)) {
     SCOPED_TRACE("WEFT_SEED=" + std::to_string(seed));
     Network network(seed, {0.05 * static_cast<double>(seed % 5), 0.05, 0.01, microseconds(10),
                            microseconds(seed % 3 * 40), seed % 7 == 0 ? 0.002 : 0});
     Party party;
+    const NonceWatch nonces(network);
+    KeyKeeper keeper(network, GetParam());
     const auto payload_bytes = static_cast<uint32_t>(kPayloadSizes[seed / 5 % 4]);
     for (uint32_t rank = 0; rank < 2 + seed % 2; ++rank) {
       party.nodes.push_back(std::make_unique<MessageNode>(
           network,
           EndpointAddress{{0x0a000001 + rank}, static_cast<uint16_t>(kUetPort + rank * 15)},
-          Messenger::Config{{kJob, payload_bytes}}));
+          Messenger::Config{{kJob, payload_bytes}}, GetParam()));
+      keeper.Add(std::bind_front(&Station::SetKeys, &party.nodes.back()->station()));
     }
     party.Start(seed, 40);
     for (int stalls = 0; stalls < 3; ++stalls) {
@@ -64,7 +73,8 @@ TEST(Modes, KeepTheirPromisesUnderLossDuplicationCorruptionReorderingAndStalls) 
       network.Stall({0x0a000001 + static_cast<uint32_t>(network.random()() % 2)},
                     network.UpTo(milliseconds(500)));
     }
-    network.RunUntil([&] { return party.finished(); });
+    keeper.RunUntil([&] { return party.finished(); }, GetParam() != 0 ? 1000 : 0, milliseconds(2));
+    EXPECT_EQ(nonces.sealed_frames() > 0, GetParam() != 0);
     network.RunFor(std::chrono::seconds(2));  // For late duplicates.
     party.ExpectPromisesKept();
     resends += party.nodes[0]->station().Stats().sender.retransmissions;
@@ -82,7 +92,7 @@ struct FabricNode final : sim::VirtualFabric::Node {
   MessageNode& node;
 };
 
-TEST(Modes, KeepThemOnAFaultyClosUnderEveryCongestionControlAndSpraying) {
+TEST_P(Modes, KeepThemOnAFaultyClosUnderEveryCongestionControlAndSpraying) {
   uint64_t trims = 0;
   for (const uint64_t seed : SeedsToRun(16)) {
     SCOPED_TRACE("WEFT_SEED=" + std::to_string(seed));
@@ -97,9 +107,13 @@ TEST(Modes, KeepThemOnAFaultyClosUnderEveryCongestionControlAndSpraying) {
     Party party;
     std::deque<FabricNode> nodes;
     for (NodeId host = 0; host < lab.hosts; ++host) {
+      TransportConfig transport = fabric.TransportOf(host);
+      transport.sdi = GetParam();
+      transport.incarnation = host;
       party.nodes.push_back(std::make_unique<MessageNode>(
-          fabric.TransportOf(host), Messenger::Config{.target = {kJob, 4096}, .seed = seed + host},
+          transport, Messenger::Config{.target = {kJob, 4096}, .seed = seed + host},
           fabric.PortOf(host)));
+      party.nodes.back()->station().SetKeys(KeysAt(GetParam()));
       fabric.Attach(host, nodes.emplace_back(*party.nodes.back()));
       fabric.Wake(host, fabric.now());
     }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/simulation/cluster.h"
+#include "tests/simulation/key_keeper.h"
 #include "tests/support/seeds.h"
 
 namespace weft::test {
@@ -49,9 +50,10 @@ ScriptedCall RandomCall(Network& network, const GroupPlan& plan) {
   return call;
 }
 
-std::vector<SimRank*> AddRandomGroup(Cluster& cluster) {
+std::vector<SimRank*> AddRandomGroup(Cluster& cluster, uint32_t sdi) {
   Network& network = cluster.network();
-  const GroupPlan plan = RandomPlan(network);
+  GroupPlan plan = RandomPlan(network);
+  plan.sdi = sdi;
   std::vector<ScriptedCall> script(2 + network.random()() % 4);
   for (ScriptedCall& call : script) call = RandomCall(network, plan);
   const int ranks =
@@ -67,16 +69,32 @@ std::vector<SimRank*> AddRandomGroup(Cluster& cluster) {
   return group;
 }
 
-// Returns the time it took, which any difference between two runs would change.
-Duration RunSeed(uint64_t seed) {
+struct Trial {
+  Duration took{};  // Any difference between two runs would change it.
+  size_t sealed_frames = 0;
+  uint64_t lacked_key = 0;
+  bool operator==(const Trial&) const = default;
+};
+
+// With `encrypted`, group i is in pod 2 + i. The first two are encrypted, and the first rotates
+// keys.
+Trial RunSeed(uint64_t seed, bool encrypted = false) {
   Cluster cluster(seed);
   Network& network = cluster.network();
   const Time start = network.now();
   network.faults = RandomFaults(network);
   std::vector<SimRank*> ranks;
-  for (int groups = Pick(network, {1, 1, 3}); groups > 0; --groups) {
-    for (SimRank* rank : AddRandomGroup(cluster)) ranks.push_back(rank);
+  const NonceWatch nonces(network);
+  KeyKeeper keeper(network, 2);
+  const uint32_t groups = Pick(network, {1, 1, 3});
+  for (uint32_t sdi = 2; sdi < 2 + groups; ++sdi) {
+    if (encrypted) cluster.AddPod(sdi, sdi < 4);
+    for (SimRank* rank : AddRandomGroup(cluster, encrypted ? sdi : kOpenPod)) {
+      ranks.push_back(rank);
+      if (sdi == 2) keeper.Add(std::bind_front(&Station::SetKeys, &rank->host().station()));
+    }
   }
+  keeper.Add([&](const DomainKeys& keys) { cluster.worker().SetKeys(2, keys); });
   for (int stalls = Pick(network, {0, 4}); stalls > 0; --stalls) {
     network.RunFor(network.UpTo(4 * network.faults.delay + network.faults.jitter));
     const IpAddress victim =
@@ -84,7 +102,9 @@ Duration RunSeed(uint64_t seed) {
     network.Stall(victim, network.UpTo(milliseconds(Pick(network, {2, 500, 20'000}))));
   }
 
-  EXPECT_TRUE(cluster.RunUntilFinished());
+  const auto finished = [&] { return std::ranges::all_of(ranks, &SimRank::finished); };
+  EXPECT_TRUE(keeper.RunUntil(finished, encrypted ? 300 : 0,
+                              8 * (network.faults.delay + network.faults.jitter)));
   for (SimRank* rank : ranks) {
     EXPECT_EQ(rank->status(), absl::OkStatus());
     EXPECT_EQ(rank->calls_done(), rank->script.size());
@@ -97,7 +117,7 @@ Duration RunSeed(uint64_t seed) {
   for (const Drop drop : {Drop::kEarlyChunk, Drop::kStaleChunk, Drop::kBadChunk, Drop::kNoBuffer}) {
     EXPECT_EQ(usage.drops[drop], 0) << Name(drop);
   }
-  return network.now() - start;
+  return {network.now() - start, nonces.sealed_frames(), usage.drops[Drop::kNoKey]};
 }
 
 TEST(Seeds, EveryCallGivesTheOraclesBits) {
@@ -107,8 +127,21 @@ TEST(Seeds, EveryCallGivesTheOraclesBits) {
   }
 }
 
+TEST(Seeds, SoDoesEveryCallOfEncryptedPodsWhileKeysRotate) {
+  uint64_t lacked_key = 0;
+  for (const uint64_t seed : SeedsToRun(2)) {
+    const Trial run = RunSeed(seed, true);
+    ASSERT_FALSE(HasFailure()) << "replay with WEFT_SEED=" << seed;
+    EXPECT_GT(run.sealed_frames, 0);
+    lacked_key += run.lacked_key;
+  }
+  EXPECT_TRUE(lacked_key > 0 || SeedsToRun(2).size() == 1);
+}
+
 TEST(Seeds, ASeedReplaysExactly) {
-  for (uint64_t seed = 1; seed <= 10; ++seed) EXPECT_EQ(RunSeed(seed), RunSeed(seed)) << seed;
+  for (uint64_t seed = 1; seed <= 10; ++seed) {
+    EXPECT_EQ(RunSeed(seed, seed > 5), RunSeed(seed, seed > 5)) << seed;
+  }
 }
 
 }  // namespace

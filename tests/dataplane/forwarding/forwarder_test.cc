@@ -35,12 +35,15 @@ class Fabric {
     Packet packet = pool_->Allocate();
     packet.Narrow(0, kFrameBytes);
     std::ranges::fill(packet.bytes(), 0);
-    forwarder.Enter(kStart, {{.traffic_class = TrafficClass(dscp, kEcnCapable),
-                              .source = {kSwitch.value + 1 + from},
-                              .destination = {kSwitch.value + 1 + to},
-                              .source_port = entropy,
-                              .datagram_bytes = kFrameBytes - kEnvelopeBytes},
-                             std::move(packet)});
+    packet.bytes()[kEnvelopeBytes] = first_byte;
+    forwarder.Enter(kStart,
+                    {{.traffic_class = TrafficClass(dscp, kEcnCapable),
+                      .source = {kSwitch.value + 1 + from},
+                      .destination = {kSwitch.value + 1 + to},
+                      .source_port = entropy,
+                      .datagram_bytes = kFrameBytes - kEnvelopeBytes},
+                     std::move(packet)},
+                    pod);
   }
   void Flood(int frames, int from, int to, Dscp dscp) {
     for (int i = 0; i < frames; ++i) Send(from, to, dscp, i);
@@ -63,6 +66,9 @@ class Fabric {
 
  public:
   Forwarder forwarder;
+  // Of the frames that are sent next.
+  uint32_t pod = 0;
+  uint8_t first_byte = 0;
 };
 
 // Only the link of host 0 has a rate.
@@ -110,6 +116,54 @@ TEST(Forwarder, AFullQueueTrimsAtOneBdpAndResendsAtOneAndAHalf) {
     EXPECT_EQ(LoadBe<uint16_t>(head, 16), 20 + 24);
     EXPECT_EQ(LoadBe<uint16_t>(head, kUdpOffset + 4), kFrameBytes - 34) << "the UDP length stays";
   }
+}
+
+TEST(Forwarder, TrimmingKeepsATssHeaderTooAndEachQueueCountsWhatItDid) {
+  Fabric fabric(Bottleneck());
+  fabric.first_byte = 0x0c;
+  fabric.Flood(50, 1, 0, Dscp::kTrimmable);
+  fabric.Flood(100, 1, 0, Dscp::kNoTrim);
+  const auto arrivals = fabric.Drain();
+  EXPECT_EQ(arrivals.at(1).datagram.size(), 32);
+  const auto& queues =
+      fabric.forwarder.egress(fabric.forwarder.routes().UplinkOf(0) ^ 1)->counters();
+  const QueueCounters& data = queues[Egress::kForwarded];
+  EXPECT_EQ(data.trims, 29);
+  EXPECT_EQ(data.frames, 101);
+  EXPECT_EQ(data.dropped_bytes, 20 * kFrameBytes);
+  EXPECT_EQ(data.deepest_bytes, 100 * kFrameBytes);
+  EXPECT_EQ(data.marked_bytes, Count(arrivals, &Envelope::ecn_marked) * kFrameBytes);
+  EXPECT_EQ(queues[Egress::kTrimmed].bytes, 29 * (kEnvelopeBytes + 32));
+}
+
+TEST(Forwarder, OnePodsFloodNeitherStarvesNorTrimsAnothers) {
+  for (const Dscp flood : {Dscp::kControl, Dscp::kTrimmable, Dscp::kNoTrim}) {
+    Fabric fabric(Bottleneck());
+    fabric.Flood(500, 1, 0, flood);
+    fabric.pod = 1;
+    fabric.Flood(14, 2, 0, Dscp::kTrimmable);
+    size_t own_bytes = 0;
+    size_t flood_bytes = 0;
+    for (const Fabric::Arrival& arrival : fabric.Drain()) {
+      if (own_bytes == 14 * WireBytes(kFrameBytes)) break;
+      const bool own = arrival.envelope.source.value == kSwitch.value + 3;
+      (own ? own_bytes : flood_bytes) += WireBytes(arrival.envelope.frame_bytes());
+    }
+    EXPECT_EQ(own_bytes, 14 * WireBytes(kFrameBytes));
+    EXPECT_NEAR(flood_bytes, own_bytes, kMaxFrameBytes);
+  }
+}
+
+TEST(Forwarder, PodsThatComeAndGoLoseNoFrame) {
+  Topology lab = Bottleneck();
+  lab.links[1].model.jitter = microseconds(12'000);
+  lab.links[1].model.delay = microseconds(1);
+  Fabric fabric(lab);
+  for (uint16_t frame = 0; frame < 1000; ++frame) {
+    fabric.pod = frame % 50;
+    fabric.Send(1, 0, Dscp::kNoTrim);
+  }
+  EXPECT_EQ(fabric.Drain().size(), 1000);
 }
 
 TEST(Forwarder, WhatMayNotBeTrimmedIsDroppedAtFiveBdp) {

@@ -41,7 +41,7 @@ class UdpLink : public testing::Test {
     EXPECT_EQ(got, payloads);
   }
 
-  std::unique_ptr<HeapPool> pool = HeapPool::Create(512).value();
+  std::unique_ptr<HeapPool> pool = HeapPool::Create(1024).value();
   std::unique_ptr<UdpPort> from = UdpPort::Open(kLoopback, 9000, *pool).value();
   std::unique_ptr<UdpPort> to = UdpPort::Open(kLoopback, 9000, *pool).value();
 };
@@ -67,6 +67,36 @@ TEST_F(UdpLink, SeveralSocketsHoldMoreKeepOrderAndKeepTheirPort) {
     EXPECT_NE(from->address(), to->address());
     ExpectCarried({8192, 8192, 100, 8192, 0, 8192, 4});
   }
+}
+
+TEST_F(UdpLink, AHostThatRelaysHearsOnlyTheSwitchWhichCarriesTheLargestFrame) {
+  const auto lab_switch = UdpPort::Open({kLoopback.value + 1}, 9000, *pool).value();
+  const auto await = [](UdpPort& port) {
+    PortSleeper().Sleep(std::array<Port*, 1>{&port}, {}, Clock::now() + std::chrono::seconds(10),
+                        {});
+    Packet packet;
+    port.Receive({&packet, 1});
+    return packet;
+  };
+  const Wire datagram(kMaxHeadBytes - kEnvelopeBytes + kMaxPayloadBytes + kTssBytes + kIcvBytes, 9);
+  Frame frame{.head_bytes = kEnvelopeBytes, .payload = {datagram}};
+  WriteEnvelope({.source = kLoopback,
+                 .destination = kLoopback,
+                 .source_port = from->traits().source_ports[0],
+                 .destination_port = to->address().port,
+                 .datagram_bytes = static_cast<uint16_t>(datagram.size())},
+                frame.head_storage);
+  to->RelayThrough(lab_switch->address());
+  from->Send({&frame, 1});
+  EXPECT_FALSE(await(*to));
+  EXPECT_EQ(to->drops()[Drop::kSpoofedSource], 1);
+
+  from->RelayThrough(lab_switch->address());
+  lab_switch->RelayThrough(lab_switch->address());
+  from->Send({&frame, 1});
+  EXPECT_EQ(await(*lab_switch).frame_bytes(), frame.size());
+  lab_switch->Send({&frame, 1});
+  EXPECT_EQ(await(*to).frame_bytes(), frame.size());
 }
 
 TEST_F(UdpLink, EmptyAndOversizedDatagramsAreCountedDrops) {
