@@ -33,6 +33,7 @@ unit_tests = executable(
     'dataplane/port/shm_port_test.cc',
     'dataplane/port/udp_port_test.cc',
     'dataplane/switch/pods_test.cc',
+    'dataplane/switch/shm_server_test.cc',
     'dataplane/switch/worker_test.cc',
     'dataplane/transport/delivery_test.cc',
     'dataplane/transport/framing_test.cc',

@@ -2,8 +2,8 @@ worker_deps = [collective, forwarding, port]
 worker = declare_dependency(
   link_with: static_library(
     'worker',
-    ['captures.cc', 'host_ports.cc', 'members.cc', 'pod.cc', 'queue_buffers.cc', 'worker.cc',
-     'worker_control.cc', 'worker_loop.cc'],
+    ['captures.cc', 'host_ports.cc', 'members.cc', 'pod.cc', 'queue_buffers.cc', 'shm_server.cc',
+     'worker.cc', 'worker_control.cc', 'worker_loop.cc'],
     dependencies: worker_deps,
     kwargs: layer,
   ),
@@ -17,5 +17,5 @@ usage_report = declare_dependency(
   dependencies: [worker, messages],
 )
 
-switch_sources = files('commands.cc', 'main.cc', 'shm_server.cc', 'switch.cc')
+switch_sources = files('commands.cc', 'main.cc', 'switch.cc')
 switch_deps = [worker, usage_report, dpdk_port, lab_model, agent, gflags]
