@@ -32,9 +32,10 @@ absl::Status Validate(const control::MemberUp::Join& join) {
   return absl::OkStatus();
 }
 
-// All the jobs of a lab's open pod are strangers to each other, so each has a JobID of its own.
-uint32_t JobIdOf(const Pod& pod, const std::string& job) {
-  return pod.record.open() ? std::hash<std::string>()(job) & kMaxJobId : pod.record.sdi();
+// The jobs of a lab's open pod are strangers to each other. With no launcher, a group is a job.
+uint32_t JobIdOf(const PodState& pod, const std::string& job) {
+  if (!pod.record.open()) return pod.record.sdi();
+  return std::hash<std::string>()(job.empty() ? NewKey() : job) & kMaxJobId;
 }
 
 }  // namespace
@@ -62,7 +63,7 @@ void Fabric::OnMessage(Time now, StreamId stream, const control::MemberUp& messa
   if (message.has_failed()) failure = ToStatus(message.failed());
   if (failure.message().size() > kLongestCause) failure = absl::AbortedError("a rank has failed");
   if (!failure.ok()) group.Fail(now, failure);
-  if (Pod& pod = *member->pod; message.has_key_news() && pod.keys) {
+  if (PodState& pod = *member->pod; message.has_key_news() && pod.keys) {
     pod.keys->OnNews(now, member->id(), message.key_news());
     TendKeys(now, pod);
   }
@@ -73,7 +74,7 @@ absl::Status Fabric::Join(Time now, StreamId stream, const control::MemberUp::Jo
                           bool owner) {
   WEFT_RETURN_IF_ERROR(Validate(join));
   WEFT_ASSIGN_OR_RETURN(const Pods::Entry entry, pods_.Authenticate(join.credentials(), owner));
-  Pod& pod = *entry.pod;
+  PodState& pod = *entry.pod;
   if (!switch_) return absl::UnavailableError("the fabric has no switch");
   if (const size_t mtu = switch_->hello().port().mtu();
       pod.keys && mtu < kSmallestMtu + kTssExtraBytes) {
@@ -112,7 +113,7 @@ absl::Status Fabric::Join(Time now, StreamId stream, const control::MemberUp::Jo
   return absl::OkStatus();
 }
 
-absl::StatusOr<Group*> Fabric::GroupFor(Time now, Pod& pod, const control::MemberUp::Join& join) {
+absl::StatusOr<Group*> Fabric::GroupFor(Time now, PodState& pod, const control::MemberUp::Join& join) {
   // The newest, since a failed group that awaits late ranks may already have a successor.
   const auto newest = newest_groups_.find({pod.record.sdi(), join.group(), join.endpoints()});
   if (newest != newest_groups_.end() && groups_.at(newest->second).Awaits(join.rank()))
@@ -143,7 +144,7 @@ absl::StatusOr<Group*> Fabric::GroupFor(Time now, Pod& pod, const control::Membe
   return &AddGroup(now, pod, std::move(record));
 }
 
-Group& Fabric::AddGroup(Time now, Pod& pod, control::GroupRecord record) {
+Group& Fabric::AddGroup(Time now, PodState& pod, control::GroupRecord record) {
   const uint32_t cid = record.plan().cid();
   pod.groups.insert(cid);
   return groups_.try_emplace(cid, now, std::move(record), pod, *switch_, roster_).first->second;
@@ -202,7 +203,7 @@ void Fabric::Depart(Time now, PodMember& member, const std::string& how,
   departure.set_from_chunk(next_chunk.value_or(0));
   departure.set_died(!next_chunk);
 
-  Pod& pod = *member.pod;
+  PodState& pod = *member.pod;
   Group& group = groups_.at(member.cid);
   if (member.in_switch) *switch_->Tell().mutable_dismiss() = dismiss;
   if (member.lease) switch_->ReturnAddress(*member.lease);
@@ -224,7 +225,7 @@ absl::Status Fabric::OnRankExit(Time now, const control::RankExit& exit, bool ow
   WEFT_ASSIGN_OR_RETURN(const Pods::Entry entry, pods_.Authenticate(exit.credentials(), owner));
   if (exit.job().size() > kLongestName || exit.how().size() > kLongestCause)
     return absl::InvalidArgumentError("the report of an exit is too long");
-  Pod& pod = *entry.pod;
+  PodState& pod = *entry.pod;
   auto kept = std::ranges::find(pod.exits, exit.job(), &control::RankExit::job);
   if (kept == pod.exits.end()) kept = pod.exits.insert(kept, exit);
   if (exit.failed() && !kept->failed()) *kept = exit;

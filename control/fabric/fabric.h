@@ -51,8 +51,8 @@ class Fabric {
 
   // fabric.cc
   absl::Status Join(Time now, StreamId stream, const control::MemberUp::Join& join, bool owner);
-  absl::StatusOr<Group*> GroupFor(Time now, Pod& pod, const control::MemberUp::Join& join);
-  Group& AddGroup(Time now, Pod& pod, control::GroupRecord record);
+  absl::StatusOr<Group*> GroupFor(Time now, PodState& pod, const control::MemberUp::Join& join);
+  Group& AddGroup(Time now, PodState& pod, control::GroupRecord record);
   absl::Status OnReady(Time now, PodMember& member, control::Port port);
   absl::Status Admit(Time now, PodMember& member, EndpointAddress address);
   void TellToAttach(const PodMember& member);
@@ -75,9 +75,9 @@ class Fabric {
 
   // fabric_pods.cc
   void Expel(Time now, const std::vector<MemberId>& members, const std::string& why);
-  void Dissolve(Time now, Pod& pod);
+  void Dissolve(Time now, PodState& pod);
   // Call after any event of a pod's keys.
-  void TendKeys(Time now, Pod& pod);
+  void TendKeys(Time now, PodState& pod);
   void EnterSwitch(Time now, PodMember& member);
   void LeaveSwitch(PodMember& member);
 
@@ -88,7 +88,7 @@ class Fabric {
   std::optional<SwitchRecord> switch_;
   std::map<uint32_t, Group> groups_;  // By cid.
   std::map<GroupName, uint32_t> newest_groups_;
-  std::map<uint32_t, Pod*> keyed_in_switch_;  // By SDI.
+  std::map<uint32_t, PodState*> keyed_in_switch_;  // By SDI.
   uint32_t last_cid_ = 0;
   Time next_timer_ = kNever;
 

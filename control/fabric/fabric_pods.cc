@@ -8,25 +8,25 @@
 namespace weft {
 
 absl::Status Fabric::ChangePods(Time now, const control::PodChanges& changes) {
-  WEFT_RETURN_IF_ERROR(pods_.Change(now, changes, [&](Pod& pod) { Dissolve(now, pod); }));
+  WEFT_RETURN_IF_ERROR(pods_.Change(now, changes, [&](PodState& pod) { Dissolve(now, pod); }));
   for (const control::PodChanges::Change& change : changes.changes()) {
-    if (Pod* pod = pods_.Find(change.name()).value_or(nullptr)) TendKeys(now, *pod);
+    if (PodState* pod = pods_.Find(change.name()).value_or(nullptr)) TendKeys(now, *pod);
   }
   return absl::OkStatus();
 }
 
-void Fabric::Dissolve(Time now, Pod& pod) {
+void Fabric::Dissolve(Time now, PodState& pod) {
   Expel(now, {pod.members.begin(), pod.members.end()}, "the pod was deleted");
   while (!pod.groups.empty()) Erase(groups_.at(*pod.groups.begin()));
 }
 
 absl::StatusOr<control::IssuedToken> Fabric::IssueToken(Time now, const std::string& pod) {
-  WEFT_ASSIGN_OR_RETURN(Pod * found, pods_.Find(pod));
+  WEFT_ASSIGN_OR_RETURN(PodState * found, pods_.Find(pod));
   return pods_.IssueToken(now, *found);
 }
 
 absl::StatusOr<uint64_t> Fabric::Expel(Time now, const control::Expulsion& expulsion) {
-  WEFT_ASSIGN_OR_RETURN(Pod * pod, pods_.Find(expulsion.pod()));
+  WEFT_ASSIGN_OR_RETURN(PodState * pod, pods_.Find(expulsion.pod()));
   std::set<uint32_t> tokens;
   for (const auto& [hash, token] : pod->tokens) {
     if (expulsion.has_all_tokens() || token.id() == expulsion.token()) tokens.insert(token.id());
@@ -58,7 +58,7 @@ void Fabric::Expel(Time now, const std::vector<MemberId>& members, const std::st
 }
 
 absl::StatusOr<uint64_t> Fabric::RotateKey(Time now, const std::string& pod) {
-  WEFT_ASSIGN_OR_RETURN(Pod * found, pods_.Find(pod));
+  WEFT_ASSIGN_OR_RETURN(PodState * found, pods_.Find(pod));
   if (!found->keys)
     return absl::InvalidArgumentError("the pod " + pod + " is plaintext, and has no key");
   WEFT_ASSIGN_OR_RETURN(const uint64_t generation, found->keys->Rotate({}));
@@ -67,12 +67,12 @@ absl::StatusOr<uint64_t> Fabric::RotateKey(Time now, const std::string& pod) {
 }
 
 std::optional<absl::Status> Fabric::KeyOutcome(const std::string& pod, uint64_t generation) {
-  const absl::StatusOr<Pod*> found = pods_.Find(pod);
+  const absl::StatusOr<PodState*> found = pods_.Find(pod);
   if (!found.ok() || !(*found)->keys) return found.status();
   return (*found)->keys->Outcome(generation);
 }
 
-void Fabric::TendKeys(Time now, Pod& pod) {
+void Fabric::TendKeys(Time now, PodState& pod) {
   if (!pod.keys || starting_until_ != kNever) return;
   pod.keys->OnTime(now, switch_ ? switch_->longest_flight() : Duration());
   next_timer_ = std::min(next_timer_, pod.keys->NextDeadline());
@@ -86,7 +86,7 @@ void Fabric::TendKeys(Time now, Pod& pod) {
 }
 
 void Fabric::EnterSwitch(Time now, PodMember& member) {
-  Pod& pod = *member.pod;
+  PodState& pod = *member.pod;
   member.in_switch = true;
   if (pod.members_in_switch++ > 0 || !pod.keys) return;
   keyed_in_switch_[pod.record.sdi()] = &pod;
@@ -95,7 +95,7 @@ void Fabric::EnterSwitch(Time now, PodMember& member) {
 }
 
 void Fabric::LeaveSwitch(PodMember& member) {
-  Pod& pod = *member.pod;
+  PodState& pod = *member.pod;
   if (!std::exchange(member.in_switch, false) || --pod.members_in_switch > 0 || !pod.keys) return;
   keyed_in_switch_.erase(pod.record.sdi());
   pod.keys->Remove(KeyRing::kSwitch);
@@ -107,7 +107,7 @@ absl::StatusOr<control::Pods> Fabric::GetPods(const std::string& name) {
     for (const auto& [each, pod] : pods_.all()) *pods.add_pods() = pod.Status();
     return pods;
   }
-  WEFT_ASSIGN_OR_RETURN(const Pod* pod, pods_.Find(name));
+  WEFT_ASSIGN_OR_RETURN(const PodState* pod, pods_.Find(name));
   control::Pod& status = *pods.add_pods() = pod->Status();
   std::map<uint32_t, control::Pod::Token> tokens;
   for (const auto& [hash, token] : pod->tokens) {

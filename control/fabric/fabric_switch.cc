@@ -99,7 +99,7 @@ absl::Status Fabric::Welcome(Time now, StreamId stream, const control::SwitchUp:
 
 bool Fabric::Adopt(Time now, const control::GroupRecord& record,
                    const std::map<MemberId, const control::MemberRecord*>& members) {
-  Pod* pod = pods_.Find(record.pod()).value_or(nullptr);
+  PodState* pod = pods_.Find(record.pod()).value_or(nullptr);
   const uint32_t cid = record.plan().cid();
   const auto size = static_cast<uint32_t>(record.members_size());
   const auto outside = [&](const control::MemberDown::End& end) { return end.rank() >= size; };
@@ -139,7 +139,7 @@ absl::Status Fabric::Resume(Time now, StreamId stream, const control::MemberUp::
         "the group is no longer in the fabric: its switch died, or it or this rank was removed");
   }
   roster_.Connect(*member, stream);
-  if (Pod& pod = *member->pod; pod.keys) {
+  if (PodState& pod = *member->pod; pod.keys) {
     pod.keys->Remove(member->id());
     pod.keys->Add(now, member->id());
     TendKeys(now, pod);

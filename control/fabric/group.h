@@ -13,7 +13,7 @@ class Group {
  public:
   // `record` has the names, the ids, and room for each rank. `pod` and `roster` must outlive the
   // group, and so must `home` or else call OnSwitchGone.
-  Group(Time now, control::GroupRecord record, Pod& pod, SwitchRecord& home, Roster& roster);
+  Group(Time now, control::GroupRecord record, PodState& pod, SwitchRecord& home, Roster& roster);
   // It was running before the controller restarted.
   void Adopt(Time now);
 
@@ -35,7 +35,7 @@ class Group {
   bool finished() const { return state_ == State::kOver && timer_ == kNever && present_.none(); }
 
   const control::GroupRecord& record() const { return record_; }
-  Pod& pod() const { return pod_; }
+  PodState& pod() const { return pod_; }
   control::FabricStatus::Group Status(Time now) const;
 
  private:
@@ -51,7 +51,7 @@ class Group {
 
   const Time created_;
   control::GroupRecord record_;
-  Pod& pod_;
+  PodState& pod_;
   SwitchRecord* home_;
   Roster& roster_;
 

@@ -19,7 +19,7 @@ constexpr uint64_t kIncarnationsPerCommit = 4096;
 constexpr int64_t kIncarnationsPerMs = 16, kFirstUnixMs = 1'767'225'600'000;
 
 std::string KeyOf(const std::string& pod) { return "pod/" + pod; }
-std::string KeyOf(const Pod& pod, uint32_t token) {
+std::string KeyOf(const PodState& pod, uint32_t token) {
   return absl::StrCat(KeyOf(pod.name()), "/token/", token);
 }
 
@@ -29,12 +29,12 @@ absl::Status NoSuchPod(const std::string& name) {
 
 }  // namespace
 
-bool Pod::Honours(uint32_t token) const {
+bool PodState::Honours(uint32_t token) const {
   const auto is_it = [&](const auto& entry) { return entry.second.id() == token; };
   return token == 0 ? record.open() : std::ranges::any_of(tokens, is_it);
 }
 
-control::Pod Pod::Status() const {
+control::Pod PodState::Status() const {
   control::Pod status;
   status.set_name(name());
   *status.mutable_settings() = SettingsOf(record);
@@ -68,7 +68,7 @@ bool Pods::LoadRecord(Time now, const std::string& key, const std::string& value
   const std::vector<std::string> path = absl::StrSplit(key, '/');
   if (path.size() == 2) return pods_[path[1]].record.ParseFromString(value);
   if (path.size() < 3 || !pods_.contains(path[1])) return false;
-  Pod& pod = pods_[path[1]];
+  PodState& pod = pods_[path[1]];
   if (stored::Keys keys; path[2] == "keys" && keys.ParseFromString(value)) {
     pod.keys.emplace(now, pod.record, keys, ledger_);
     return stored::Keys::Step_IsValid(keys.step());
@@ -138,7 +138,7 @@ absl::Status Pods::Change(Time now, const control::PodChanges& changes, const Vi
   }
   for (const auto& [name, next] : draft) {
     if (!next) continue;
-    Pod& pod = pods_[name];
+    PodState& pod = pods_[name];
     pod.record = *next;
     if (pod.keys) pod.keys->OnNewSettings(now);
     if (new_keys.contains(name)) pod.keys.emplace(now, pod.record, new_keys[name], ledger_);
@@ -146,7 +146,7 @@ absl::Status Pods::Change(Time now, const control::PodChanges& changes, const Vi
   return absl::OkStatus();
 }
 
-absl::StatusOr<control::IssuedToken> Pods::IssueToken(Time now, Pod& pod) {
+absl::StatusOr<control::IssuedToken> Pods::IssueToken(Time now, PodState& pod) {
   if (pod.tokens.size() >= kMostTokens) {
     return absl::ResourceExhaustedError(
         absl::StrCat("a pod has at most ", kMostTokens, " tokens; see `weft pod revoke`"));
@@ -168,7 +168,7 @@ absl::StatusOr<control::IssuedToken> Pods::IssueToken(Time now, Pod& pod) {
   return issued;
 }
 
-absl::StatusOr<uint64_t> Pods::Revoke(Pod& pod, const std::set<uint32_t>& tokens) {
+absl::StatusOr<uint64_t> Pods::Revoke(PodState& pod, const std::set<uint32_t>& tokens) {
   Records records;
   for (const uint32_t id : tokens) records[KeyOf(pod, id)] = std::nullopt;
   uint64_t generation = 0;
@@ -196,7 +196,7 @@ absl::StatusOr<uint64_t> Pods::NewIncarnation(Time now) {
   return next_incarnation_++;
 }
 
-absl::StatusOr<Pod*> Pods::Find(const std::string& name) {
+absl::StatusOr<PodState*> Pods::Find(const std::string& name) {
   const auto found = pods_.find(name);
   if (found == pods_.end()) return NoSuchPod(name);
   return &found->second;
@@ -205,7 +205,7 @@ absl::StatusOr<Pod*> Pods::Find(const std::string& name) {
 absl::StatusOr<Pods::Entry> Pods::Authenticate(const control::Credentials& credentials,
                                                bool owner) {
   const bool named = !credentials.pod().empty();
-  if (Pod* pod = Find(named ? credentials.pod() : kOpenPod).value_or(nullptr)) {
+  if (PodState* pod = Find(named ? credentials.pod() : kOpenPod).value_or(nullptr)) {
     const auto token = pod->tokens.find(Sha256(credentials.token()));
     if (token != pod->tokens.end()) return Entry{pod, token->second.id()};
     if (pod->record.open() && owner && credentials.token().empty()) return Entry{pod};

@@ -11,7 +11,7 @@ using MemberId = uint64_t;
 
 inline constexpr const char* kOpenPod = "default";
 
-struct Pod {
+struct PodState {
   const std::string& name() const { return record.name(); }
   // Whether that token, or for 0 the lack of one, still admits.
   bool Honours(uint32_t token) const;
@@ -34,10 +34,10 @@ struct Pod {
 class Pods {
  public:
   struct Entry {
-    Pod* pod = nullptr;
+    PodState* pod = nullptr;
     uint32_t token = 0;
   };
-  using Visitor = std::function<void(Pod&)>;
+  using Visitor = std::function<void(PodState&)>;
 
   explicit Pods(Ledger ledger) : ledger_(std::move(ledger)) {}
   Pods(const Pods&) = delete;
@@ -46,18 +46,18 @@ class Pods {
   // `on_remove` sees each pod just before it goes. With `open`, new pods need no token.
   absl::Status Change(Time now, const control::PodChanges& changes, const Visitor& on_remove,
                       bool open = false);
-  absl::StatusOr<control::IssuedToken> IssueToken(Time now, Pod& pod);
+  absl::StatusOr<control::IssuedToken> IssueToken(Time now, PodState& pod);
   // Returns the generation of the key that shuts their holders out, or 0 in a plaintext pod.
-  absl::StatusOr<uint64_t> Revoke(Pod& pod, const std::set<uint32_t>& tokens);
+  absl::StatusOr<uint64_t> Revoke(PodState& pod, const std::set<uint32_t>& tokens);
   // Never the same twice, even if the state is put back from an older copy.
   absl::StatusOr<uint64_t> NewIncarnation(Time now);
   bool has_incarnations() const { return counters_.incarnation() > 0; }
 
-  absl::StatusOr<Pod*> Find(const std::string& name);
+  absl::StatusOr<PodState*> Find(const std::string& name);
   // `owner` says that the caller is the controller's.
   absl::StatusOr<Entry> Authenticate(const control::Credentials& credentials, bool owner);
-  std::map<std::string, Pod>& all() { return pods_; }
-  const std::map<std::string, Pod>& all() const { return pods_; }
+  std::map<std::string, PodState>& all() { return pods_; }
+  const std::map<std::string, PodState>& all() const { return pods_; }
 
  private:
   // The pods that a change touches, as they will be.
@@ -68,7 +68,7 @@ class Pods {
   bool LoadRecord(Time now, const std::string& key, const std::string& value);
 
   const Ledger ledger_;
-  std::map<std::string, Pod> pods_;
+  std::map<std::string, PodState> pods_;
   stored::Counters counters_;
   uint64_t next_incarnation_ = 0;
 };

@@ -13,7 +13,7 @@ struct PodMember {
   MemberId id() const { return record.id(); }
 
   control::MemberRecord record;
-  Pod* pod = nullptr;
+  PodState* pod = nullptr;
   uint32_t cid = 0;
   uint32_t rank = 0;
   std::optional<IpAddress> lease;

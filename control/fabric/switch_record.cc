@@ -47,7 +47,7 @@ absl::StatusOr<std::optional<IpAddress>> SwitchRecord::FreeAddress(
 
 // Its share of the slots is its share of the rest, but for what one group of the largest size
 // needs.
-Room SwitchRecord::QuotaOf(const Pod& pod) const {
+Room SwitchRecord::QuotaOf(const PodState& pod) const {
   const auto share = [&](size_t all, size_t least) {
     return std::max(all * pod.record.slots() / std::max(hello_.slots(), 1U), least);
   };
@@ -56,7 +56,7 @@ Room SwitchRecord::QuotaOf(const Pod& pod) const {
 }
 
 absl::StatusOr<Admission> SwitchRecord::Admit(std::span<const control::Port> members,
-                                              const Pod& pod) const {
+                                              const PodState& pod) const {
   const Room free = Room{hello_.slots(), hello_.buffers()} - reserved_;
   WEFT_RETURN_IF_ERROR(weft::Admit(hello_.port(), members, free, hello_.profile()).status());
   const Room quota = QuotaOf(pod);
@@ -70,11 +70,11 @@ absl::StatusOr<Admission> SwitchRecord::Admit(std::span<const control::Port> mem
       quota.buffers, " buffers and ", pod.reserved.ranks, " of its ", quota.ranks, " ranks"));
 }
 
-void SwitchRecord::Take(Room room, Pod& pod) {
+void SwitchRecord::Take(Room room, PodState& pod) {
   for (Room* reserved : {&reserved_, &pod.reserved}) *reserved = *reserved + room;
 }
 
-void SwitchRecord::Release(Room room, Pod& pod) {
+void SwitchRecord::Release(Room room, PodState& pod) {
   for (Room* reserved : {&reserved_, &pod.reserved}) *reserved = *reserved - room;
 }
 

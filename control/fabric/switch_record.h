@@ -25,9 +25,9 @@ class SwitchRecord {
   bool IsHosts(EndpointAddress address) const { return plan_.Contains(address.ip); }
 
   // Within what is free, and within the pod's quota.
-  absl::StatusOr<Admission> Admit(std::span<const control::Port> members, const Pod& pod) const;
-  void Take(Room room, Pod& pod);
-  void Release(Room room, Pod& pod);
+  absl::StatusOr<Admission> Admit(std::span<const control::Port> members, const PodState& pod) const;
+  void Take(Room room, PodState& pod);
+  void Release(Room room, PodState& pod);
 
   // Questions are numbered, and answered in order.
   uint64_t AskForUsage();
@@ -43,7 +43,7 @@ class SwitchRecord {
 
  private:
   absl::StatusOr<NodeId> HostOf(const control::MemberUp::Join& join) const;
-  Room QuotaOf(const Pod& pod) const;
+  Room QuotaOf(const PodState& pod) const;
 
   const StreamId stream_;
   const EndpointAddress address_;

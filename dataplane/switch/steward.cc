@@ -41,6 +41,7 @@ control::SwitchUp::Hello Steward::Introduce() {
 
 std::vector<control::SwitchUp> Steward::Obey(const control::SwitchDown& command) {
   std::vector<control::SwitchUp> answers;
+  std::optional<UsageSnapshot> snapshot;
   loop_.Execute([&](Worker& worker) {
     if (command.has_welcome()) answers = OnWelcome(command.welcome(), worker);
     if (const auto& member = command.admit(); command.has_admit())
@@ -58,8 +59,9 @@ std::vector<control::SwitchUp> Steward::Obey(const control::SwitchDown& command)
       SetKeys(keys, worker);
       answers.push_back(NewsOfKeys(keys.sdi(), keys.version(), false));
     }
-    if (command.has_report_usage()) Report(worker, *answers.emplace_back().mutable_usage());
+    if (command.has_report_usage()) snapshot.emplace(worker);
   });
+  if (snapshot) Report(*snapshot, *answers.emplace_back().mutable_usage());
   return answers;
 }
 
@@ -94,7 +96,8 @@ absl::Status Steward::Admit(const control::MemberRecord& member, Worker& worker)
   if (!tenants_.contains(member.sdi()))
     WEFT_RETURN_IF_ERROR(worker.AddPod({member.sdi(), member.encrypted(), member.open()}));
   ++tenants_[member.sdi()].members;
-  if (members_at_[address]++ == 0) worker.AddMember(member.sdi(), address, member.ticket());
+  ++members_at_[address];
+  worker.AddMember(member.sdi(), address, member.ticket());
   members_[member.id()] = member;
   return absl::OkStatus();
 }
@@ -109,10 +112,6 @@ void Steward::Dismiss(uint64_t id, Worker& worker) {
     worker.RemoveMember(address);
   }
   if (--tenants_[sdi].members > 0) return;
-  // The command to remove its last group is still on its way.
-  for (auto next = groups_.begin(); next != groups_.end();) {
-    if (const auto& [cid, group] = *next++; group.sdi() == sdi) Remove(cid, worker);
-  }
   tenants_.erase(sdi);
   worker.RemovePod(sdi);
 }
