@@ -24,6 +24,7 @@ unit_tests = executable(
   [
     'control/fabric_test.cc',
     'control/lab_file_test.cc',
+    'control/pods_test.cc',
     'dataplane/collective/fold_test.cc',
     'dataplane/endpoint/core_choice_test.cc',
     'dataplane/endpoint/hostile_test.cc',

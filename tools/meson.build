@@ -16,8 +16,8 @@ cli_deps = [agent, endpoint, inspect, lab_model, simulator, json, dependency('CL
 cli = declare_dependency(
   link_with: static_library(
     'cli',
-    ['bench/allreduce.cc', 'bench/link_watch.cc', 'bench/peers.cc', 'bench/report.cc',
-     'bench/report_json.cc', 'bench/report_table.cc',
+    ['bench/allreduce.cc', 'bench/control.cc', 'bench/link_watch.cc', 'bench/peers.cc',
+     'bench/report.cc', 'bench/report_json.cc', 'bench/report_table.cc',
      'bench/setup.cc', 'bench/statistics.cc', 'bench/switch_core.cc',
      'bench/team.cc', 'cli/lab_list.cc', 'cli/pods.cc', 'cli/status.cc', 'cli/values.cc',
      'lab/description.cc',

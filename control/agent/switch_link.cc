@@ -2,6 +2,7 @@
 
 #include <future>
 #include <iostream>
+#include <optional>
 #include <thread>
 
 #include "control/agent/backoff.h"

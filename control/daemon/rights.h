@@ -1,5 +1,6 @@
 #pragma once
 
+#include <grpc/grpc_security_constants.h>
 #include <grpcpp/server_context.h>
 
 #include <string>

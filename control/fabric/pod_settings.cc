@@ -1,6 +1,6 @@
 #include "control/fabric/pod_settings.h"
 
-#include "control/fabric/quantities.h"
+#include "control/fabric/lab_limits.h"
 #include "control/fabric/user_input.h"
 #include "dataplane/base/status.h"
 

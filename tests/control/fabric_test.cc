@@ -1,24 +1,10 @@
-#include "control/fabric/fabric.h"
+#include "tests/control/fabric_harness.h"
 
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
-
-namespace weft {
+namespace weft::test {
 namespace {
 
 using std::chrono::seconds;
 using testing::HasSubstr;
-
-constexpr StreamId kSwitchStream = 1000;
-
-control::Port PortWith(uint32_t mtu, uint32_t ingress_bytes = 0) {
-  control::Port port;
-  port.set_ip("10.0.0.1");
-  port.set_udp_port(kUetPort);
-  port.set_mtu(mtu);
-  port.set_ingress_bytes(ingress_bytes);
-  return port;
-}
 
 TEST(Admission, ChunksFitTheSmallestMtu) {
   for (const auto& [mtu, chunk] :
@@ -39,70 +25,7 @@ TEST(Admission, TheWindowShrinksToWhatThePortsAndTheSwitchHold) {
   EXPECT_TRUE(absl::IsResourceExhausted(Admit(PortWith(9000), members, {4096, 8}).status()));
 }
 
-// Plays the switch, which installs at once, and records what each member was last told.
-class FabricTest : public testing::Test {
- protected:
-  FabricTest() {
-    control::SwitchUp up;
-    *up.mutable_hello()->mutable_port() = PortWith(9000);
-    up.mutable_hello()->set_slots(56);
-    up.mutable_hello()->set_buffers(1000);
-    up.mutable_hello()->set_leases(true);
-    up.mutable_hello()->mutable_profile()->set_addresses(100);
-    fabric.OnMessage(now, kSwitchStream, up);
-  }
-
-  void Join(StreamId stream, uint32_t rank, uint32_t size, const std::string& group = "world") {
-    control::MemberUp up;
-    up.mutable_join()->set_group(group);
-    up.mutable_join()->set_job("world");
-    up.mutable_join()->set_rank(rank);
-    up.mutable_join()->set_size(size);
-    up.mutable_join()->set_deadline_ms(60'000);
-    fabric.OnMessage(now, stream, up);
-    *up.mutable_ready() = PortWith(9000);
-    fabric.OnMessage(now, stream, up);
-    Pass({});
-  }
-
-  void Leave(StreamId stream, int64_t next_chunk) {
-    control::MemberUp up;
-    up.mutable_leave()->set_next_chunk(next_chunk);
-    fabric.OnMessage(now, stream, up);
-    End(stream);
-  }
-
-  void End(StreamId stream) {
-    fabric.OnStreamEnded(now, stream);
-    Pass({});
-  }
-
-  void Pass(Duration duration) {
-    now += duration;
-    if (now >= fabric.NextDeadline()) fabric.OnTime(now);
-    const Outbox outbox = fabric.TakeOutbox();
-    for (const auto& [stream, down] : outbox.to_members) {
-      if (!down.has_attach()) last[stream] = down;
-    }
-    for (const auto& [stream, down] : outbox.to_switches) {
-      if (down.has_remove_cid()) installed.erase(down.remove_cid());
-      if (!down.has_install()) continue;
-      installed.insert(down.install().plan().cid());
-      control::SwitchUp up;
-      up.mutable_installed()->set_cid(down.install().plan().cid());
-      fabric.OnMessage(now, kSwitchStream, up);
-      Pass({});
-    }
-  }
-
-  std::string Error(StreamId stream) { return last[stream].end().error().message(); }
-  uint32_t Reserved() { return fabric.Status().switches(0).slots_reserved(); }
-
-  Time now = Time() + std::chrono::hours(1);
-  Fabric fabric{{}};
-  std::map<StreamId, control::MemberDown> last;
-  std::set<uint32_t> installed;
-};
+using FabricTest = FabricHarness;
 
 TEST_F(FabricTest, AGroupFormsWhenItsLastRankIsReadyAndItsNameIsThenFree) {
   Join(1, 1, 2);
@@ -110,7 +33,8 @@ TEST_F(FabricTest, AGroupFormsWhenItsLastRankIsReadyAndItsNameIsThenFree) {
   Join(2, 0, 2);
   Join(3, 0, 1);
   EXPECT_EQ(last[1].formed().cid(), last[2].formed().cid());
-  EXPECT_EQ(installed, (std::set{last[1].formed().cid(), last[3].formed().cid()}));
+  EXPECT_THAT(installed, testing::UnorderedElementsAre(testing::Key(last[1].formed().cid()),
+                                                       testing::Key(last[3].formed().cid())));
 }
 
 TEST_F(FabricTest, ALeaverEndsOnlyLaterCallsAndTheLastOneFreesTheSlots) {
@@ -122,7 +46,7 @@ TEST_F(FabricTest, ALeaverEndsOnlyLaterCallsAndTheLastOneFreesTheSlots) {
   EXPECT_THAT(Error(2), HasSubstr("rank 0 left"));
   EXPECT_EQ(installed.size(), 1);
   Leave(2, 17);
-  EXPECT_EQ(Reserved() + installed.size() + fabric.Status().groups_size(), 0);
+  EXPECT_EQ(Reserved() + installed.size() + Status().groups_size(), 0);
 }
 
 TEST_F(FabricTest, ADeathFailsItsOwnGroupAndFreesItsSlotsAtOnce) {
@@ -142,7 +66,7 @@ TEST_F(FabricTest, TheFirstCauseIsTheOneThatEverybodyHears) {
   control::MemberUp up;
   up.mutable_failed()->set_code(9);
   up.mutable_failed()->set_message("ranks disagree");
-  fabric.OnMessage(now, 1, up);
+  Say(1, up);
   Leave(1, 5);
   EXPECT_TRUE(last[2].has_formed());
   Pass(seconds(1));
@@ -180,7 +104,7 @@ TEST_F(FabricTest, NobodyWaitsForARankThatTheLauncherSawEnd) {
   exit.set_job("world");
   exit.set_rank(2);
   exit.set_how("exited with status 0");
-  fabric.OnRankExit(now, exit);
+  ASSERT_TRUE(fabric->OnRankExit(now, exit, true).ok());
   Join(1, 0, 3);
   EXPECT_EQ(Error(1), "rank 2 exited with status 0 before the group formed");
   Join(2, 0, 2, "pair");
@@ -188,7 +112,7 @@ TEST_F(FabricTest, NobodyWaitsForARankThatTheLauncherSawEnd) {
   exit.set_rank(1);
   exit.set_how("was killed by SIGKILL");
   exit.set_failed(true);
-  fabric.OnRankExit(now, exit);
+  ASSERT_TRUE(fabric->OnRankExit(now, exit, true).ok());
   Pass({});
   EXPECT_EQ(Error(2), "rank 1 of the job was killed by SIGKILL before the group formed");
 }
@@ -212,8 +136,8 @@ TEST_F(FabricTest, TheDeathOfTheSwitchFailsItsGroups) {
   Join(2, 0, 1);
   EXPECT_EQ(Error(2), "the fabric has no switch");
   Leave(1, 0);
-  EXPECT_EQ(fabric.Status().groups_size(), 0);
+  EXPECT_EQ(Status().groups_size(), 0);
 }
 
 }  // namespace
-}  // namespace weft
+}  // namespace weft::test

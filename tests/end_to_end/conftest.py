@@ -1,10 +1,13 @@
+import json
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import Fabric, processes_of, wait_for
+from harness import Fabric, processes_of, wait_for, weft
+from pods import Daemons, PodFabric
 
 
 @pytest.fixture(autouse=True)
@@ -32,3 +35,33 @@ def start_fabric(tmp_path, scratch):
     for fabric in fabrics:
         fabric.close()
     wait_for(lambda: not processes_of(scratch))  # The agents of killed ranks.
+
+
+@pytest.fixture
+def start_lab(tmp_path, scratch):
+    """A lab of `weft lab up`, whose controller stores its state and is restarted."""
+    fabrics = []
+
+    def start(*flags):
+        lab = json.loads(weft("lab", "up", "pods", "--json", *flags).stdout)
+        fabrics.append(PodFabric({"WEFT_CONTROLLER": lab["controller"]}, tmp_path / "stop"))
+        return fabrics[-1]
+
+    yield start
+    for fabric in fabrics:
+        fabric.close()
+        weft("lab", "down", "pods")
+    wait_for(lambda: not processes_of(scratch))
+    shutil.rmtree(scratch / f"weft-labs-{os.getuid()}", ignore_errors=True)
+
+
+@pytest.fixture
+def daemons(tmp_path, scratch):
+    (scratch / "d").mkdir()
+    started = Daemons(scratch / "d")
+    started.fabric = PodFabric({"WEFT_CONTROLLER": started.address}, tmp_path / "stop")
+    yield started
+    started.fabric.close()
+    started.stop()
+    wait_for(lambda: not processes_of(scratch))
+    shutil.rmtree(scratch / "d")

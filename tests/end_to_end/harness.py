@@ -17,7 +17,7 @@ PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 
 # From weft.h.
 INT32, FLOAT32, FLOAT16, MAX, SUM = 4, 10, 17, 1, 2
-MISMATCH, RANK_LOST, DEADLINE, FABRIC = 2, 3, 4, 6
+MISMATCH, RANK_LOST, DEADLINE, NO_ROOM, FABRIC, REFUSED = 2, 3, 4, 5, 6, 8
 
 
 def run(*argv, status=0, **options):

@@ -190,6 +190,32 @@ void Alone() {
   weft_endpoint_close(second);
 }
 
+// Opens a counter to every job, and shows it once it is told to.
+void Host() {
+  uint64_t counter = 41;
+  const uint64_t key =
+      Register(&counter, sizeof counter, WEFT_READABLE | WEFT_WRITABLE | WEFT_ANY_JOB);
+  std::cout << Peer(0) << " " << key << std::endl;
+  std::cin.ignore();
+  Check(weft_deregister(endpoint, key));
+  std::cout << counter << std::endl;
+}
+
+void Visit(weft_address host, uint64_t key) {
+  uint64_t one = 1;
+  uint64_t before = 0;
+  Post({.verb = WEFT_FETCH_ATOMIC,
+        .flags = WEFT_OTHER_JOB,
+        .peer = host,
+        .buffer = &one,
+        .length = sizeof one,
+        .key = key,
+        .atomic = WEFT_ATOMIC_SUM,
+        .type = WEFT_UINT64,
+        .result = &before});
+  std::cout << (Await().result == WEFT_OK ? std::to_string(before) : "nothing") << std::endl;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -202,6 +228,8 @@ int main(int argc, char** argv) try {
   if (words[0] == "threads") Threads();
   if (words[0] == "fate") Fate(words.at(1));
   if (words[0] == "alone") Alone();
+  if (words[0] == "host") Host();
+  if (words[0] == "visit") Visit(std::stoull(words.at(1)), std::stoull(words.at(2)));
 } catch (const std::exception& error) {
   Require(false, error.what());
 }

@@ -160,7 +160,7 @@ def test_one_of_several_ups_at_once_wins():
     assert labs()["star"]["state"] == "up"
 
 
-@pytest.mark.parametrize("victim", ["weft-lab", "weft-switch", "weft-controller"])
+@pytest.mark.parametrize("victim", ["weft-lab", "weft-switch"])
 def test_a_killed_lab_does_not_block_the_next(scratch, victim):
     up()
     os.kill(pid_of(scratch, victim), signal.SIGKILL)

@@ -7,6 +7,7 @@ namespace weft {
 
 void AddCollectiveBenchCommands(CLI::App& bench, Chosen& chosen);
 void AddTransportBenchCommand(CLI::App& bench, Chosen& chosen);
+void AddControlBenchCommand(CLI::App& bench, Chosen& chosen);
 void AddInspectCommands(CLI::App& app, Chosen& chosen);
 void AddLabCommands(CLI::App& app, Chosen& chosen);
 void AddPodCommands(CLI::App& app, Chosen& chosen);

@@ -13,6 +13,7 @@ int Main(int argc, char** argv) {
   CLI::App& bench = *app.add_subcommand("bench", "Measure, and check the results");
   AddCollectiveBenchCommands(bench, chosen);
   AddTransportBenchCommand(bench, chosen);
+  AddControlBenchCommand(bench, chosen);
   AddLabCommands(app, chosen);
   AddPodCommands(app, chosen);
   AddSimCommand(app, chosen);

@@ -1,6 +1,8 @@
+#include "control/fabric/lab_limits.h"
 #include "control/fabric/user_input.h"
 #include "dataplane/base/status.h"
 #include "dataplane/endpoint/settings.h"
+#include "tools/bench/control.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/pods.h"
 
@@ -64,7 +66,28 @@ CLI::App& WithSettings(CLI::App& app, PodOptions& options) {
   return app;
 }
 
+class ControlBenchCommand {
+ public:
+  explicit ControlBenchCommand(CLI::App& app) {
+    AddNumber(app, "--pods", options_.pods, 1, 60'000, "How many pods, all encrypted");
+    AddNumber(app, "--members", options_.members, 1, 60'000, "In all pods together");
+    app.add_flag("--json", options_.json, "Print JSON alone");
+  }
+
+  int operator()() const {
+    return RunInLab([&](const auto& directory) { return bench::RunControl(options_, directory); });
+  }
+
+ private:
+  bench::ControlOptions options_;
+};
+
 }  // namespace
+
+void AddControlBenchCommand(CLI::App& bench, Chosen& chosen) {
+  AddCommand<ControlBenchCommand>(bench, "control",
+                                  "Joining and listing, with many pods and members", chosen);
+}
 
 void AddPodCommands(CLI::App& app, Chosen& chosen) {
   PodCommands commands(chosen);
