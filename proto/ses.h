@@ -81,6 +81,7 @@ enum class ReturnCode : uint8_t {
   kBadKey = 0x1c,
   kBadAddress = 0x1d,
   kCancelled = 0x1e,
+  kUndeliverable = 0x1f,
   kInitiatorError = 0x23,
 };
 

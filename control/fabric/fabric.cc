@@ -83,9 +83,9 @@ uint32_t Fabric::GroupFor(Time now, const control::MemberUp::Join& join) {
   } while (groups_.contains(last_cid_));
   control::Plan plan;
   plan.set_cid(last_cid_);
-  // All the endpoints of one job share a JobID, whatever their groups.
+  // All the endpoints that one launcher started share a JobID, whatever their groups.
   const uint64_t job = std::hash<std::string>()(absl::StrCat(config_.seed, join.job()));
-  plan.set_job_id((join.endpoints() ? job : random_()) & kMaxJobId);
+  plan.set_job_id((join.endpoints() && !join.job().empty() ? job : random_()) & kMaxJobId);
   if (config_.start_psn) plan.set_start_psn(*config_.start_psn);
   groups_.try_emplace(last_cid_, now, join, plan, *switch_, outbox_);
   return last_cid_;

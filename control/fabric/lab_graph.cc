@@ -1,6 +1,7 @@
 #include "control/fabric/lab_graph.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "control/fabric/lab_limits.h"
 #include "control/fabric/lab_links.h"
@@ -60,6 +61,7 @@ class GraphReader {
 
   absl::StatusOr<Topology> Finish() && {
     WEFT_RETURN_IF_ERROR(CheckConnected());
+    WEFT_RETURN_IF_ERROR(CheckWidth());
     // Last, so that no port takes a name that a later link asks for.
     for (Topology::Link& link : lab_.links) {
       NamePort(link.ends[0], link.ends[1].node);
@@ -130,6 +132,30 @@ class GraphReader {
       if (reached[node]) continue;
       return BadLine(nodes_[node].line, "no path leads from ", lab_.nodes[first_switch], " to ",
                      lab_.nodes[node], "; add a link between the two parts");
+    }
+    return absl::OkStatus();
+  }
+
+  // A packet leaves its host with a TTL of 64.
+  absl::Status CheckWidth() const {
+    constexpr int kMostSwitchesOnAPath = 63;
+    if (nodes_.size() - lab_.hosts <= kMostSwitchesOnAPath) return absl::OkStatus();
+    for (NodeId from = lab_.hosts; from < nodes_.size(); ++from) {
+      std::vector<int> switches(nodes_.size());
+      switches[from] = 1;
+      for (std::deque<NodeId> next = {from}; !next.empty(); next.pop_front()) {
+        const NodeId node = next.front();
+        if (switches[node] > kMostSwitchesOnAPath) {
+          return BadLine(nodes_[node].line, "the path from ", lab_.nodes[from], " to ",
+                         lab_.nodes[node], " has over ", kMostSwitchesOnAPath,
+                         " switches; add a shorter one");
+        }
+        for (const NodeId far : nodes_[node].neighbours) {
+          if (far < lab_.hosts || switches[far] != 0) continue;
+          switches[far] = switches[node] + 1;
+          next.push_back(far);
+        }
+      }
     }
     return absl::OkStatus();
   }

@@ -14,7 +14,10 @@ constexpr Duration kTakeOverAfter = std::chrono::milliseconds(10);
 Messenger::Config MessengerOf(const Seat& seat, bool admits_any_job) {
   const auto payload_bytes = static_cast<uint32_t>(
       Messenger::PayloadFor(seat.group_mtu, seat.transport.fabric.congestion));
-  return {{seat.plan.job_id, payload_bytes, admits_any_job}, seat.plan.deadline, RandomSeed()};
+  return {{seat.plan.job_id, payload_bytes, admits_any_job},
+          seat.plan.deadline,
+          RandomSeed(),
+          seat.peers};
 }
 
 }  // namespace

@@ -62,10 +62,8 @@ class Surveyor {
  private:
   Trip Over(HopId hop) const {
     const LinkModel& link = topology_.links[hop / 2].model;
-    const double full = SecondsFor(frame_bytes_, link);
-    return {
-        2 * Seconds(link.delay) + Seconds(link.jitter) + full + SecondsFor(kAckFrameBytes, link),
-        full - SecondsFor(kProbeFrameBytes, link), 1};
+    return {SecondsOfRoundTrip(link, frame_bytes_) + Seconds(link.jitter),
+            SecondsFor(frame_bytes_, link) - SecondsFor(kProbeFrameBytes, link), 1};
   }
 
   Trip Fastest(NodeId from, NodeId to, std::vector<std::optional<Trip>>& known) const {
@@ -86,6 +84,10 @@ class Surveyor {
 };
 
 }  // namespace
+
+double SecondsOfRoundTrip(const LinkModel& link, size_t frame_bytes) {
+  return 2 * Seconds(link.delay) + SecondsFor(frame_bytes, link) + SecondsFor(kAckFrameBytes, link);
+}
 
 FabricProfile Survey(const Topology& topology, const Routes& routes, const SurveyOptions& options) {
   const size_t frame_bytes = FrameBytes(PayloadFitting(options.mtu));

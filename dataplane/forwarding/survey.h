@@ -16,6 +16,9 @@ struct SurveyOptions {
   bool kernel_sockets = false;  // The hosts use them, and so never see a trimmed packet.
 };
 
+// For a frame of that size to cross the link, and its ACK to come back.
+double SecondsOfRoundTrip(const LinkModel& link, size_t frame_bytes);
+
 // Works out what endpoints and queues have to agree on.
 FabricProfile Survey(const Topology& topology, const Routes& routes, const SurveyOptions& options);
 

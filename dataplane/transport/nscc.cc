@@ -13,6 +13,8 @@ constexpr double kAverageWeight = 0.0125;
 // leaves them unequal for a second.
 constexpr double kEta = 0.15, kPaddedEta = 0.3;
 constexpr double kAdjustPackets = 8;
+// A pause grows by a round trip with each trim, and each arrival takes one such part off it.
+constexpr int kPauseEase = 2, kPauseEaseWhenMarked = 10;
 constexpr double kQuickAdaptGate = 8, kQuickAdaptTargets = 4;
 
 // On shared cores a longer sample is a peer's stall, and the shortest one is luck.
@@ -38,6 +40,10 @@ void Nscc::OnAck(Time now, const Feedback& feedback) {
   period_bytes_ += bytes;
   ignored_ += bytes;
   ApplyPenalty(feedback, bytes);
+  if (pause_ > Duration() && bytes > 0) {
+    pause_ -= pause_ / (feedback.marked ? kPauseEaseWhenMarked : kPauseEase);
+    if (pause_ < config_.base_rtt / 2) pause_ = {};
+  }
   if (!feedback.rtt || feedback.sent_at < stalled_until_) return;
 
   const double delay = MeasureDelay(now, *feedback.rtt, feedback.marked);
@@ -52,6 +58,8 @@ void Nscc::OnTrim(Time now, int64_t bytes, bool cuts_window) {
   ignored_ += static_cast<double>(bytes);
   if (!cuts_window) return;
   trimmed_ = true;
+  if (window_ < 2 * packet_ && static_cast<double>(in_flight_) < packet_ / 2)
+    pause_ += config_.base_rtt;
   if (!QuickAdapt(now, true, 0)) SetWindow(window_ - static_cast<double>(bytes));
 }
 
@@ -158,6 +166,8 @@ void Nscc::Adjust(Time now) {
   growth_ = bytes_since_adjust_ = 0;
 }
 
-void Nscc::SetWindow(double bytes) { window_ = std::max(std::min(bytes, max_window_), packet_); }
+void Nscc::SetWindow(double bytes) {
+  window_ = pause_ > Duration() ? packet_ : std::max(std::min(bytes, max_window_), packet_);
+}
 
 }  // namespace weft

@@ -22,6 +22,8 @@ class Nscc {
   bool CanSend() const { return static_cast<double>(in_flight_) + packet_ <= window_; }
   double window() const { return window_; }
   const NsccConfig& config() const { return config_; }
+  // How long to wait before the next packet, when even one in each round trip is too many.
+  Duration pause() const { return pause_; }
   bool queues_are_short() const { return average_delay_ < target_; }
 
   // Bytes enter flight or, if negative, leave it without having arrived.
@@ -64,6 +66,7 @@ class Nscc {
   double max_window_;  // max_wnd
   double window_;      // cwnd
   double saved_window_ = 0;
+  Duration pause_{};
   int64_t in_flight_ = 0;  // Rounding in rcvd_bytes can take it below 0.
   double arrived_ = 0;
 

@@ -38,11 +38,16 @@ Outcome Receiver::Admit(Time now, const PdsRequest& request, const Inbound& inbo
 void Receiver::Accept(Time now, const PdsRequest& request, const Inbound& inbound,
                       const Reply* reply) {
   const Envelope& envelope = inbound.envelope;
+  const auto* header = std::get_if<SesRequest>(&inbound.ses.header);
   if (reply != nullptr) {
     if (!store_) store_ = std::make_unique<ResponseStore>();
-    store_->Add(request.psn, *reply);
+    store_->Add(request.psn, *reply, true);
+    last_guaranteed_ = std::max(last_guaranteed_.value_or(request.psn), request.psn);
+  } else if (last_guaranteed_ && header != nullptr) {
+    // The cumulative ACK would pass only one guaranteed response in each round trip.
+    store_->Add(request.psn, {DefaultResponse(*header)}, false);
   }
-  Answer(now, request.psn, request.retx, envelope, std::get_if<SesRequest>(&inbound.ses.header));
+  const bool shares_ack = Answer(now, request.psn, request.retx, envelope, header);
   // News of a gap, opened or filled, goes out at once, since the sender's recovery waits for it.
   // Where paths differ in delay most gaps mean nothing, unless no later packet will bring an ACK.
   const bool gap = window_.out_of_order() > 0 || request.psn != expected();
@@ -55,7 +60,7 @@ void Receiver::Accept(Time now, const PdsRequest& request, const Inbound& inboun
 
   const size_t bytes = NominalBytes(envelope.datagram_bytes);
   received_bytes_ += bytes;
-  if (reply != nullptr) return;
+  if (!shares_ack) return;
   bytes_since_ack_ += std::max(bytes, config_.ack_trigger_bytes / kMostPacketsPerAck);
   ack_due_ |= request.ack_requested || envelope.ecn_marked() || first || (gap && gaps_are_news) ||
               bytes_since_ack_ >= config_.ack_trigger_bytes;
@@ -111,6 +116,7 @@ void Receiver::Record(Psn psn) {
 
 void Receiver::Clear(Psn psn) {
   clear_psn_ = std::clamp(psn, clear_psn_, window_.cack());
+  if (last_guaranteed_ && *last_guaranteed_ <= clear_psn_) last_guaranteed_.reset();
   if (cack_ >= clear_psn_) return;
   cack_ = clear_psn_;
   AdvanceCack();
@@ -124,7 +130,7 @@ void Receiver::AdvanceCack() {
     cack_ = window_.cack();
     return;
   }
-  while (cack_ < window_.cack() && store_->Find(cack_ + 1) == nullptr) cack_ = cack_ + 1;
+  while (cack_ < window_.cack() && !store_->Guarantees(cack_ + 1)) cack_ = cack_ + 1;
 }
 
 bool Receiver::Answer(Time now, Psn psn, bool retx, const Envelope& envelope,

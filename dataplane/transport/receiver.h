@@ -76,6 +76,7 @@ class Receiver {
   Psn cack_;  // Like the window's, but it stops below a stored response.
   Psn clear_psn_;
   std::unique_ptr<ResponseStore> store_;  // Made for the first such response.
+  std::optional<Psn> last_guaranteed_;    // Until it is cleared.
   uint64_t received_bytes_ = 0;
   bool closed_ = false;
   bool penalised_ = false;

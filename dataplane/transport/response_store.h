@@ -27,19 +27,23 @@ class ResponseStore {
     std::array<uint8_t, kMaxAckDataBytes> data{};
     uint8_t data_bytes = 0;
     bool held = false;
+    bool guaranteed = false;  // If not, it is a default response that gets an ACK of its own.
     bool due = false;
   };
 
   // `reply` must fit an ACK.
-  Stored& Add(Psn psn, const Reply& reply) {
+  Stored& Add(Psn psn, const Reply& reply, bool guaranteed) {
     Stored& stored = At(psn);
     stored = {.subject = {.psn = psn, .has_response = true, .response = reply.header},
               .data_bytes = static_cast<uint8_t>(reply.data.size()),
-              .held = true};
+              .held = true,
+              .guaranteed = guaranteed};
     std::copy(reply.data.begin(), reply.data.end(), stored.data.begin());
     return stored;
   }
   Stored* Find(Psn psn) { return At(psn).held && At(psn).subject.psn == psn ? &At(psn) : nullptr; }
+
+  bool Guarantees(Psn psn) { return Find(psn) != nullptr && At(psn).guaranteed; }
 
   void MakeDue(Stored& stored) {
     if (!stored.due) stored.due = due_.Push(stored.subject.psn);

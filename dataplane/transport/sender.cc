@@ -122,6 +122,7 @@ MaybeDrop Sender::OnAck(Time now, const PdsAck& ack, const SesResponse* response
   }
   loss_.OnReport(now, report);
   context_.nscc.OnAck(now, feedback);
+  if (!ack.answers_probe) Pause(now);
   return std::nullopt;
 }
 
@@ -203,7 +204,6 @@ MaybeDrop Sender::OnNack(Time now, const PdsNack& nack) {
       GoBack(now, IdOf(Psn(nack.payload)), id, nack.retx);
       return std::nullopt;
     case Reaction::kTrim:
-      OnTrim(now, id, nack);
       break;
     case Reaction::kResend:
       loss_.OnLossReported(now);
@@ -218,7 +218,12 @@ MaybeDrop Sender::OnNack(Time now, const PdsNack& nack) {
   for (MessageId lost = id; lost < end; ++lost) {
     if (window_.InFlight(lost)) window_.MarkLost(lost);
   }
+  if (reaction == Reaction::kTrim) OnTrim(now, id, nack);
   return std::nullopt;
+}
+
+void Sender::Pause(Time now) {
+  if (context_.nscc.pause() > Duration()) held_until_ = now + context_.nscc.pause();
 }
 
 void Sender::OnTrim(Time now, MessageId id, const PdsNack& nack) {
@@ -228,6 +233,7 @@ void Sender::OnTrim(Time now, MessageId id, const PdsNack& nack) {
   const News news = !last_hop ? News::kTrimmed : nack.marked ? News::kMarked : News::kGood;
   context_.paths.OnNews(now, window_[id].path, news);
   context_.nscc.OnTrim(now, window_[id].bytes, !last_hop || !context_.credit);
+  Pause(now);
 }
 
 void Sender::GoBack(Time now, MessageId expected, MessageId refused, bool retx) {

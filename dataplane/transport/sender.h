@@ -81,6 +81,7 @@ class Sender {
   void TakeSack(Time now, const LossDetector::Report& report);
 
   void OnTrim(Time now, MessageId id, const PdsNack& nack);
+  void Pause(Time now);
   void GoBack(Time now, MessageId expected, MessageId refused, bool retx);
   void Fail(NackCode code);
 

@@ -34,6 +34,18 @@ void ExpectRefused(const std::string& text, int line, const std::string& words) 
               AllOf(StartsWith(absl::StrCat("t.yaml:", line, ": ")), HasSubstr(words)));
 }
 
+TEST(LabFile, APathThatOutlastsTheTtlIsRefused) {
+  std::string nodes = "nodes:\n  x: {kind: host}\n";
+  std::string links = "links:\n";
+  for (int i = 1; i <= 64; ++i) {
+    if (i == 64) Lab(nodes + links);
+    absl::StrAppend(&nodes, "  s", i, ": {kind: switch}\n");
+    absl::StrAppend(&links, "- endpoints: [", i == 1 ? "x" : absl::StrCat("s", i - 1), ", s", i,
+                    "]\n");
+  }
+  ExpectRefused(nodes + links, 66, "from s1 to s64 has over 63 switches");
+}
+
 TEST(Quantities, RatesAreDecimalBits) {
   for (const char* text : {"10G", "10g", "10 Gbps", "10Gb/s", "10 Gbit/s", "10GBIT", "10Gb", "1e10",
                            "10000M", "0.01T", "10\u00a0Gb/s"}) {

@@ -68,7 +68,7 @@ def test_a_peer_that_goes_fails_what_waits_for_it(link, fate, cause):
 
 def test_a_silent_peer_fails_at_the_deadline():
     result = story(2, ["--deadline", "500ms"], "fate", "stopped")
-    assert f"{DEADLINE} the deadline of 500ms passed with no progress from" in result.stdout
+    assert f"{DEADLINE} the deadline of 500ms passed with no progress from rank 1" in result.stdout
 
 
 @pytest.mark.parametrize("link", ["shm", "udp"])

@@ -101,6 +101,24 @@ TEST(Reference, AnIncastThatOverflowsEvenTheTrimmedQueueEndsOnTime) {
   EXPECT_LE(Simulate(Clos(16, 8, 8, kLink), Incast(120, kMiB / 2)).of_ideal, 1.07);
 }
 
+TEST(Reference, MoreSendersThanAQueueHoldsPacketsPaceThemselves) {
+  const Result result = Simulate(Star(513, kLink), Incast(512, 100'000, 1));
+  EXPECT_LE(result.of_ideal, 1.15);
+  EXPECT_LE(result.trims, 3 * 512 * 25);
+}
+
+TEST(Simulator, TheIdealIsOfTheLinksInUse) {
+  Topology lab = Star(9, kLink);
+  lab.links[4].model = {10e6, microseconds(500)};
+  EXPECT_NEAR(Simulate(lab, Incast(1, kMiB)).of_ideal, 1, 0.01);
+  EXPECT_NEAR(Simulate(lab, Incast(1, 1)).of_ideal, 1, 0.01);
+}
+
+TEST(Simulator, AHostWithMorePeersThanConnectionsIsRefused) {
+  EXPECT_TRUE(absl::IsInvalidArgument(
+      RunFlows({Star(2100, kLink), 4200, 1}, Incast(2048, 1), Mode::kRud).status()));
+}
+
 TEST(Reference, LinksThatHoldFewPacketsDoAsWell) {
   for (const double bits_per_second : {1e9, 10e9, 25e9}) {
     const Topology lab = Clos(8, 4, 4, {bits_per_second, microseconds(1)});

@@ -1,5 +1,6 @@
 #include "tools/sim/flows.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_cat.h>
 
 #include "dataplane/base/status.h"
@@ -11,8 +12,6 @@ namespace {
 
 // A flow is many writes from one buffer to another, so that memory does not grow with its size.
 constexpr size_t kWriteBytes = size_t{256} * 1024;
-// Together they cover the longest window.
-constexpr int kWritesPerFlow = kDefaultMpRange * kMaxPayloadBytes / kWriteBytes + 2;
 
 class FlowRun {
  public:
@@ -128,7 +127,10 @@ void FlowRun::Schedule(uint32_t flow, Time time) {
 
 void FlowRun::Want(FlowHost& host, uint32_t flow) {
   FlowState& state = flows_[flow];
-  if (state.posted < traffic_.flows[flow].bytes && state.writes < kWritesPerFlow &&
+  // Enough to cover the window. Another flow to the same host would wait behind any more.
+  const double window = std::min<double>(host.host.station().transport().nscc.max_window(),
+                                         kDefaultMpRange * payload_bytes_);
+  if (state.posted < traffic_.flows[flow].bytes && state.writes < 2 * window / kWriteBytes + 1 &&
       !std::exchange(state.queued, true)) {
     host.wanting.push_back(flow);
   }
@@ -209,6 +211,21 @@ absl::StatusOr<Outcome> FlowRun::Run(const Progress& progress) {
   return outcome_;
 }
 
+absl::Status CheckConnections(const Traffic& traffic) {
+  absl::flat_hash_set<std::pair<NodeId, NodeId>> pairs;
+  absl::flat_hash_map<NodeId, int> connections;
+  for (const Flow& flow : traffic.flows) {
+    if (!pairs.emplace(flow.source, flow.destination).second) continue;
+    for (const NodeId host : {flow.source, flow.destination}) {
+      if (++connections[host] < kPdcsPerEndpoint) continue;
+      return absl::InvalidArgumentError(
+          absl::StrCat("host ", host, " sends to or hears from over ", kPdcsPerEndpoint - 1,
+                       " hosts, the two counted together; spread the flows"));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Outcome> RunFlows(VirtualFabric::Config config, const Traffic& traffic, Mode mode,
@@ -220,6 +237,7 @@ absl::StatusOr<Outcome> RunFlows(VirtualFabric::Config config, const Traffic& tr
         absl::StrCat("flow ", flow.id, " names host ", last, ", but the lab's hosts are 0 to ",
                      config.topology.hosts - 1, "; use a larger lab"));
   }
+  WEFT_RETURN_IF_ERROR(CheckConnections(traffic));
   config.constant_payloads = true;
   return FlowRun(config, traffic, mode).Run(progress);
 }

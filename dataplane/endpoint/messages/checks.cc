@@ -119,6 +119,8 @@ Failure FailureOf(ReturnCode code) {
       return refused("the target's buffer does not admit this job; it needs WEFT_ANY_JOB");
     case ReturnCode::kAtomicUnaligned:
       return refused("the atomic's elements are not aligned in the target's memory");
+    case ReturnCode::kUndeliverable:
+      return {WEFT_ERR_RANK_LOST, "the target has closed its endpoint"};
     case ReturnCode::kNoMatch:
       return refused("the other end of a deferred send no longer waits for it");
     case ReturnCode::kUnsupportedSize:

@@ -116,7 +116,7 @@ void Initiator::Pump(Destination& destination) {
   }
   for (const Mode mode : {Mode::kRud, Mode::kRod, Mode::kRudi, Mode::kUud}) {
     if (PumpLane(destination, mode)) continue;
-    return Fail(peer, {WEFT_ERR_NO_ROOM, "this endpoint has no free connection"});
+    return Fail(peer, {WEFT_ERR_NO_ROOM, "all 2047 connections of this endpoint are in use"});
   }
 }
 

@@ -89,6 +89,7 @@ void Messenger::OnFabricGone(weft_result result, std::string cause) {
 void Messenger::Close(Time now) {
   OnFabricGone(WEFT_ERR_INVALID_ARGUMENT, "the endpoint is closed");
   while (const std::optional<uint64_t> key = regions_.AnyKey()) Deregister(*key).IgnoreError();
+  target_.Close();
   endpoint_.Disconnect(now);
 }
 
@@ -134,9 +135,13 @@ void Messenger::OnTime(Time now) {
 
 void Messenger::Sweep() {
   const auto too_late = [&](EndpointAddress peer) {
-    return completions_.MakeFailure(
-        WEFT_ERR_DEADLINE, absl::StrCat("the deadline of ", Describe(config_.deadline),
-                                        " passed with no progress from ", peer.ToString()));
+    const auto rank = std::ranges::find(config_.ranks, peer);
+    const std::string name = rank == config_.ranks.end()
+                                 ? peer.ToString()
+                                 : absl::StrCat("rank ", rank - config_.ranks.begin());
+    return completions_.MakeFailure(WEFT_ERR_DEADLINE,
+                                    absl::StrCat("the deadline of ", Describe(config_.deadline),
+                                                 " passed with no progress from ", name));
   };
   for (const EndpointAddress peer : initiator_.Sweep(kSweepsPerDeadline)) {
     initiator_.Fail(peer, too_late(peer));

@@ -14,6 +14,7 @@ class Messenger final : public MessageSink {
     Target::Config target;
     Duration deadline = std::chrono::minutes(10);
     uint64_t seed = 0;
+    std::vector<EndpointAddress> ranks;  // For errors to name.
   };
 
   // What an endpoint needs to carry messages.

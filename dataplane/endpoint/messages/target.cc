@@ -73,6 +73,7 @@ Verdict Target::OnMessage(const Delivery& delivery) {
   if (header.version != 0 || !ModeCarries(delivery)) {
     return Reject(delivery, ReturnCode::kUnsupportedOp, Drop::kUnsupported);
   }
+  if (closed_) return Reject(delivery, ReturnCode::kUndeliverable);
   if (delivery.mode == Mode::kUud && !datagrams_.IsNew(delivery.from, header.buffer_offset)) {
     return Verdict::Discard(Drop::kDuplicate);
   }

@@ -33,6 +33,9 @@ class Target {
   // Forgets the unfinished messages of a peer.
   void Cancel(EndpointAddress peer, Failure failure);
 
+  // It takes nothing more.
+  void Close() { closed_ = true; }
+
  private:
   // A write or a send, some of whose packets have come.
   struct Arrival {
@@ -67,6 +70,7 @@ class Target {
   absl::flat_hash_map<Key, Arrival> arrivals_;
   DatagramFilter datagrams_;
   std::array<uint8_t, sizeof(uint64_t)> fetched_{};
+  bool closed_ = false;
 };
 
 }  // namespace weft

@@ -217,6 +217,21 @@ TEST_F(Messages, WildcardTagsFollowTheOrderOfPosting) {
   EXPECT_EQ(Sent<SesResponse>().back().list, kOverflowList);
 }
 
+TEST_F(Messages, UnexpectedSendsOfSeveralPacketsCompleteManyToARoundTrip) {
+  network.faults.delay = milliseconds(5);
+  Wire data = Counting(3000);
+  for (int i = 0; i < 200; ++i) Post(a, {.verb = WEFT_SEND}, data);
+  network.RunFor(milliseconds(100));
+  EXPECT_EQ(a.completions.size(), 200);
+}
+
+TEST_F(Messages, ATargetThatIsClosingSaysSo) {
+  b.messenger().Close(network.now());
+  Wire data(10);
+  EXPECT_EQ(Do({.verb = WEFT_WRITE, .key = key}, data).result, WEFT_ERR_RANK_LOST);
+  EXPECT_EQ(Do({.verb = WEFT_SEND}, data).result, WEFT_ERR_RANK_LOST);
+}
+
 TEST_F(Messages, ALongSendWaitsAtItsSenderUntilTheTargetIsReadyToRestart) {
   Wire data = Counting(3'000'000);
   Post(a, {.verb = WEFT_SEND}, data);

@@ -29,7 +29,6 @@ class Pinger {
         wait_ = std::max(kShortestWait, 4 * trip);
         ever_answered_ = true;
       } else if (trial_.mode == Mode::kUud && Clock::now() - sent_ > wait_) {
-        ++result.totals.lost;
         if (!ever_answered_) wait_ = std::min(2 * wait_, kLongestWait);
       } else {
         return false;
@@ -42,6 +41,13 @@ class Pinger {
     echoes_before_ = echoes_ ? echoes_->arrived() : 0;
     waiting_ = pings_.Post();
     return false;
+  }
+
+  // One that came too late for a sample is not lost.
+  uint64_t unanswered() const {
+    return trial_.mode == Mode::kUud
+               ? pings_.posted() - std::min(pings_.posted(), echoes_->arrived())
+               : 0;
   }
 
  private:
@@ -114,7 +120,8 @@ RankResult PingPong(Library& library, Board& board, const Trial& trial) {
     return finished;
   });
   exchange.Drain();
-  const uint64_t unanswered = result.totals.lost;
+  uint64_t unanswered = 0;
+  for (const Pinger& pinger : pingers) unanswered += pinger.unanswered();
   result.totals = exchange.Finish();
   result.totals.lost = unanswered;
   return result;
