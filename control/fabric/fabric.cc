@@ -104,16 +104,13 @@ absl::Status Fabric::Join(Time now, StreamId stream, const control::MemberUp::Jo
   TendKeys(now, pod);
   for (const control::RankExit& exit : pod.exits) group->OnExit(now, exit);
   // The switch gives a shared-memory link only to one whom it expects.
-  if (!switch_->hello().shm() || !lease) {
-    TellToAttach(member);
-  } else if (const absl::Status status = Admit(now, member, {*lease}); !status.ok()) {
-    group->Fail(now, status);
-  }
+  if (!switch_->hello().shm() || !lease || !Admit(now, member, {*lease})) TellToAttach(member);
   Tend(*group);
   return absl::OkStatus();
 }
 
-absl::StatusOr<Group*> Fabric::GroupFor(Time now, PodState& pod, const control::MemberUp::Join& join) {
+absl::StatusOr<Group*> Fabric::GroupFor(Time now, PodState& pod,
+                                        const control::MemberUp::Join& join) {
   // The newest, since a failed group that awaits late ranks may already have a successor.
   const auto newest = newest_groups_.find({pod.record.sdi(), join.group(), join.endpoints()});
   if (newest != newest_groups_.end() && groups_.at(newest->second).Awaits(join.rank()))
@@ -174,21 +171,24 @@ absl::Status Fabric::OnReady(Time now, PodMember& member, control::Port port) {
     return absl::InvalidArgumentError(
         absl::StrCat("rank ", member.rank, " is not at an address that it may have"));
   }
-  if (!member.address) WEFT_RETURN_IF_ERROR(Admit(now, member, *address));
+  // On a shared host, the last process at that port may have gone unnoticed as yet.
+  if (!member.address && !Admit(now, member, *address)) {
+    TellToAttach(member);
+    return absl::OkStatus();
+  }
   if (member.record.encrypted())
     port.set_mtu(port.mtu() - std::min<size_t>(port.mtu(), kTssExtraBytes));
   groups_.at(member.cid).OnReady(now, member.rank, port);
   return absl::OkStatus();
 }
 
-absl::Status Fabric::Admit(Time now, PodMember& member, EndpointAddress address) {
-  if (!roster_.Claim(member, address))
-    return absl::PermissionDeniedError(address.ToString() + " belongs to a member of another pod");
+bool Fabric::Admit(Time now, PodMember& member, EndpointAddress address) {
+  if (!roster_.Claim(member, address)) return false;
   member.record.mutable_port()->set_ip(address.ip.ToString());
   member.record.mutable_port()->set_udp_port(address.port);
   *switch_->Tell().mutable_admit() = member.record;
   EnterSwitch(now, member);
-  return absl::OkStatus();
+  return true;
 }
 
 void Fabric::Depart(Time now, PodMember& member, const std::string& how,

@@ -54,7 +54,8 @@ class Fabric {
   absl::StatusOr<Group*> GroupFor(Time now, PodState& pod, const control::MemberUp::Join& join);
   Group& AddGroup(Time now, PodState& pod, control::GroupRecord record);
   absl::Status OnReady(Time now, PodMember& member, control::Port port);
-  absl::Status Admit(Time now, PodMember& member, EndpointAddress address);
+  // False if a member of another pod is there.
+  bool Admit(Time now, PodMember& member, EndpointAddress address);
   void TellToAttach(const PodMember& member);
   // `how` follows "rank N". One that did not leave in good order has no `next_chunk`.
   void Depart(Time now, PodMember& member, const std::string& how,

@@ -12,20 +12,17 @@ namespace {
 // The controller enforces the deadline, and names who is missing. This is for when it is silent.
 constexpr Duration kControllerGrace = std::chrono::seconds(10);
 
-template <typename Expected>
-absl::StatusOr<Expected> Await(Seat& seat, const Settings& settings) {
+// Returns an Attach or a Formed.
+absl::StatusOr<AgentLink::Notice> Await(Seat& seat, const Settings& settings) {
   const Time give_up = Clock::now() + settings.deadline + kControllerGrace;
-  std::optional<AgentLink::Notice> notice;
-  while ((notice = seat.agent.Receive(give_up)) &&
-         std::holds_alternative<AgentLink::Keys>(*notice)) {
-    seat.keys = std::get<AgentLink::Keys>(*std::move(notice));
+  while (std::optional<AgentLink::Notice> notice = seat.agent.Receive(give_up)) {
+    if (const auto* end = std::get_if<AgentLink::End>(&*notice)) return end->cause;
+    auto* keys = std::get_if<AgentLink::Keys>(&*notice);
+    if (keys == nullptr) return *std::move(notice);
+    seat.keys = std::move(*keys);
     seat.agent.TellOfKeys(seat.keys->version, false);
   }
-  if (!notice)
-    return absl::DeadlineExceededError("no word from the controller at " + settings.controller);
-  if (auto* expected = std::get_if<Expected>(&*notice)) return std::move(*expected);
-  if (const auto* end = std::get_if<AgentLink::End>(&*notice)) return end->cause;
-  return absl::InternalError("the controller spoke out of turn");
+  return absl::DeadlineExceededError("no word from the controller at " + settings.controller);
 }
 
 absl::Status OpenPort(const AgentLink::Attach& attach, Seat& seat) {
@@ -59,18 +56,25 @@ absl::StatusOr<Seat> JoinGroup(const Settings& settings, const Membership& membe
   WEFT_ASSIGN_OR_RETURN(AgentLink agent, AgentLink::Start(settings.controller));
   Seat seat{.agent = std::move(agent)};
   seat.agent.Join(membership, settings);
-  WEFT_ASSIGN_OR_RETURN(const auto attach, Await<AgentLink::Attach>(seat, settings));
-  if (absl::Status status = OpenPort(attach, seat); !status.ok()) {
-    seat.agent.Failed(absl::AbortedError(
-        absl::StrCat("rank ", membership.rank, " could not attach: ", status.message())));
-    return status;
+  // Ports that the controller turns down stay open, so that the next is another.
+  std::vector<std::pair<std::unique_ptr<BufferPool>, std::unique_ptr<Port>>> turned_down;
+  WEFT_ASSIGN_OR_RETURN(AgentLink::Notice notice, Await(seat, settings));
+  while (const auto* attach = std::get_if<AgentLink::Attach>(&notice)) {
+    turned_down.emplace_back(std::move(seat.pool), std::move(seat.port));
+    if (absl::Status status = OpenPort(*attach, seat); !status.ok()) {
+      seat.agent.Failed(absl::AbortedError(
+          absl::StrCat("rank ", membership.rank, " could not attach: ", status.message())));
+      return status;
+    }
+    seat.agent.Ready(seat.transport.address, seat.port->traits());
+    seat.lab_switch = attach->aggregator;
+    seat.transport.sdi = attach->sdi;
+    seat.transport.incarnation = attach->incarnation;
+    WEFT_ASSIGN_OR_RETURN(notice, Await(seat, settings));
   }
-  seat.agent.Ready(seat.transport.address, seat.port->traits());
-  WEFT_ASSIGN_OR_RETURN(auto formed, Await<AgentLink::Formed>(seat, settings));
-  seat.lab_switch = attach.aggregator;
+  if (!seat.port) return absl::InternalError("the controller spoke out of turn");
+  auto& formed = std::get<AgentLink::Formed>(notice);
   seat.transport.seed = RandomSeed();
-  seat.transport.sdi = attach.sdi;
-  seat.transport.incarnation = attach.incarnation;
   seat.plan = formed.plan;
   seat.rank = membership.rank;
   seat.peers = std::move(formed.peers);

@@ -93,6 +93,7 @@ class Sender {
 
   MaybeDrop Renumber(Time now, const PdsNack& nack);
   void OnTrim(Time now, MessageId id, const PdsNack& nack);
+  void Pause(Time now);
   void GoBack(Time now, MessageId expected, MessageId refused, bool retx);
   void Fail(NackCode code);
 

@@ -135,8 +135,9 @@ class FabricHarness : public testing::Test {
   void ToMember(StreamId stream, const control::MemberDown& down) {
     control::MemberUp up;
     if (down.has_attach()) {
-      attached[stream] = down.attach();
       *up.mutable_ready() = PortWith(9000);
+      if (attached.contains(stream)) up.mutable_ready()->set_udp_port(kUetPort + 1);
+      attached[stream] = down.attach();
       up.mutable_ready()->set_ip(down.attach().ip().empty() ? "10.0.0.2" : down.attach().ip());
     } else if (down.has_keys()) {
       if (!stopped.contains(stream)) Keep(stream, down.keys(), *up.mutable_key_news());

@@ -89,8 +89,8 @@ TEST_F(PodsTest, PodsShareNoGroupKeyJobIdOrAddress) {
   Join(4, 0, 1, "here");
   UseNewToken("a");
   Join(5, 0, 1, "here");
-  EXPECT_TRUE(last[4].has_formed());
-  EXPECT_EQ(Error(5), "10.0.0.2:4793 belongs to a member of another pod");
+  EXPECT_EQ(admitted[attached[4].member()].port().udp_port(), kUetPort);
+  EXPECT_EQ(admitted[attached[5].member()].port().udp_port(), kUetPort + 1);
 }
 
 TEST_F(PodsTest, APodTakesOnlyItsQuota) {
