@@ -12,21 +12,25 @@ namespace {
 // The controller enforces the deadline, and names who is missing. This is for when it is silent.
 constexpr Duration kControllerGrace = std::chrono::seconds(10);
 
-template <typename Expected>
-absl::StatusOr<Expected> Await(AgentLink& agent, const Settings& settings) {
-  std::optional<AgentLink::Notice> notice =
-      agent.Receive(Clock::now() + settings.deadline + kControllerGrace);
-  if (!notice)
-    return absl::DeadlineExceededError("no word from the controller at " + settings.controller);
-  if (auto* expected = std::get_if<Expected>(&*notice)) return std::move(*expected);
-  if (const auto* end = std::get_if<AgentLink::End>(&*notice)) return end->cause;
-  return absl::InternalError("the controller spoke out of turn");
+// Returns an Attach or a Formed.
+absl::StatusOr<AgentLink::Notice> Await(Seat& seat, const Settings& settings) {
+  const Time give_up = Clock::now() + settings.deadline + kControllerGrace;
+  while (std::optional<AgentLink::Notice> notice = seat.agent.Receive(give_up)) {
+    if (const auto* end = std::get_if<AgentLink::End>(&*notice)) return end->cause;
+    auto* keys = std::get_if<AgentLink::Keys>(&*notice);
+    if (keys == nullptr) return *std::move(notice);
+    seat.keys = std::move(*keys);
+    seat.agent.TellOfKeys(seat.keys->version, false);
+  }
+  return absl::DeadlineExceededError("no word from the controller at " + settings.controller);
 }
 
 absl::Status OpenPort(const AgentLink::Attach& attach, Seat& seat) {
+  const size_t sealing_bytes = attach.sdi != 0 ? kTssExtraBytes : 0;
   if (!attach.shm_socket.empty() && attach.ip) {
-    WEFT_ASSIGN_OR_RETURN(seat.port, ShmPort::Attach(attach.shm_socket, *attach.ip, attach.mtu));
-    seat.transport = TransportConfig::For(attach.profile, {*attach.ip}, attach.mtu);
+    WEFT_ASSIGN_OR_RETURN(
+        seat.port, ShmPort::Attach(attach.shm_socket, *attach.ip, attach.ticket, attach.mtu));
+    seat.transport = TransportConfig::For(attach.profile, {*attach.ip}, attach.mtu - sealing_bytes);
     return absl::OkStatus();
   }
   WEFT_ASSIGN_OR_RETURN(const KernelRoute route, RouteTo(attach.aggregator.ip));
@@ -35,7 +39,8 @@ absl::Status OpenPort(const AgentLink::Attach& attach, Seat& seat) {
       std::unique_ptr<UdpPort> port,
       UdpPort::Open(attach.ip.value_or(route.source), std::min(attach.mtu, route.mtu), *seat.pool));
   if (attach.profile.relayed) port->RelayThrough(attach.aggregator);
-  seat.transport = TransportConfig::For(attach.profile, port->address(), port->traits().mtu);
+  seat.transport =
+      TransportConfig::For(attach.profile, port->address(), port->traits().mtu - sealing_bytes);
   seat.transport.source_ports = port->traits().source_ports;
   seat.port = std::move(port);
   return absl::OkStatus();
@@ -51,15 +56,24 @@ absl::StatusOr<Seat> JoinGroup(const Settings& settings, const Membership& membe
   WEFT_ASSIGN_OR_RETURN(AgentLink agent, AgentLink::Start(settings.controller));
   Seat seat{.agent = std::move(agent)};
   seat.agent.Join(membership, settings);
-  WEFT_ASSIGN_OR_RETURN(const auto attach, Await<AgentLink::Attach>(seat.agent, settings));
-  if (absl::Status status = OpenPort(attach, seat); !status.ok()) {
-    seat.agent.Failed(absl::AbortedError(
-        absl::StrCat("rank ", membership.rank, " could not attach: ", status.message())));
-    return status;
+  // Ports that the controller turns down stay open, so that the next is another.
+  std::vector<std::pair<std::unique_ptr<BufferPool>, std::unique_ptr<Port>>> turned_down;
+  WEFT_ASSIGN_OR_RETURN(AgentLink::Notice notice, Await(seat, settings));
+  while (const auto* attach = std::get_if<AgentLink::Attach>(&notice)) {
+    turned_down.emplace_back(std::move(seat.pool), std::move(seat.port));
+    if (absl::Status status = OpenPort(*attach, seat); !status.ok()) {
+      seat.agent.Failed(absl::AbortedError(
+          absl::StrCat("rank ", membership.rank, " could not attach: ", status.message())));
+      return status;
+    }
+    seat.agent.Ready(seat.transport.address, seat.port->traits());
+    seat.lab_switch = attach->aggregator;
+    seat.transport.sdi = attach->sdi;
+    seat.transport.incarnation = attach->incarnation;
+    WEFT_ASSIGN_OR_RETURN(notice, Await(seat, settings));
   }
-  seat.agent.Ready(seat.transport.address, seat.port->traits());
-  WEFT_ASSIGN_OR_RETURN(auto formed, Await<AgentLink::Formed>(seat.agent, settings));
-  seat.lab_switch = attach.aggregator;
+  if (!seat.port) return absl::InternalError("the controller spoke out of turn");
+  auto& formed = std::get<AgentLink::Formed>(notice);
   seat.transport.seed = RandomSeed();
   seat.plan = formed.plan;
   seat.rank = membership.rank;

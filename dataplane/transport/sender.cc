@@ -44,14 +44,16 @@ Sender::Sender(uint16_t id, Psn start, const ChannelOptions& options, const Tran
       start_(start),
       reserved_(options.reserved),
       ordered_(options.ordered),
+      sealed_(options.tenant.domain != nullptr),
       config_(config),
       context_(context),
       stats_(stats),
-      window_(options.capacity, options.reserved, context),
+      window_(options.capacity, options.reserved, sealed_, context),
       loss_(config, ordered_ || config.fabric.paths == Paths::kEcmp, window_, context) {}
 
-void Sender::ReturnTo(uint16_t initiator_id) {
+void Sender::ReturnTo(uint16_t initiator_id, Incarnation initiator) {
   returning_ = true;
+  target_incarnation_ = initiator;
   LearnTarget(initiator_id);
 }
 
@@ -122,6 +124,7 @@ MaybeDrop Sender::OnAck(Time now, const PdsAck& ack, const SesResponse* response
   }
   loss_.OnReport(now, report);
   context_.nscc.OnAck(now, feedback);
+  if (!ack.answers_probe) Pause(now);
   return std::nullopt;
 }
 
@@ -182,6 +185,7 @@ void Sender::Answer(Time now, MessageId id, const SesResponse* response, Bytes d
 }
 
 MaybeDrop Sender::OnNack(Time now, const PdsNack& nack) {
+  if (sealed_ && nack.code == NackCode::kNewStartPsn) return Renumber(now, nack);
   const MessageId id = IdOf(nack.psn);
   const Reaction reaction = ReactionTo(nack.code);
   if (state_ == State::kCloseSent && id == window_.first_unsent()) {
@@ -203,7 +207,6 @@ MaybeDrop Sender::OnNack(Time now, const PdsNack& nack) {
       GoBack(now, IdOf(Psn(nack.payload)), id, nack.retx);
       return std::nullopt;
     case Reaction::kTrim:
-      OnTrim(now, id, nack);
       break;
     case Reaction::kResend:
       loss_.OnLossReported(now);
@@ -218,16 +221,39 @@ MaybeDrop Sender::OnNack(Time now, const PdsNack& nack) {
   for (MessageId lost = id; lost < end; ++lost) {
     if (window_.InFlight(lost)) window_.MarkLost(lost);
   }
+  if (reaction == Reaction::kTrim) OnTrim(now, id, nack);
   return std::nullopt;
+}
+
+// The target has delivered nothing under our start PSN, and never will.
+MaybeDrop Sender::Renumber(Time now, const PdsNack& nack) {
+  const MessageId id = IdOf(nack.psn);
+  if (!opening() || id < 0 || id >= window_.first_unsent()) return Drop::kStaleAck;
+  if (!window_.Rewind()) {
+    Fail(nack.code);  // It has, and has since forgotten the PDC.
+    return std::nullopt;
+  }
+  start_ = Psn(nack.payload);
+  renumbered_ = true;
+  asked_about_ = -1;
+  loss_.OnAnswer(now);
+  return std::nullopt;
+}
+
+void Sender::Pause(Time now) {
+  if (context_.nscc.pause() > Duration()) held_until_ = now + context_.nscc.pause();
 }
 
 void Sender::OnTrim(Time now, MessageId id, const PdsNack& nack) {
   ++stats_.trims;
+  // The target believes nothing that a trimmed sealed packet asks for.
+  if (sealed_ && context_.credit) context_.credit->OnAskLost();
   // The last hop is on every path, and under RCCC it is the receiver's to protect.
   const bool last_hop = nack.code == NackCode::kTrimmedLastHop;
   const News news = !last_hop ? News::kTrimmed : nack.marked ? News::kMarked : News::kGood;
   context_.paths.OnNews(now, window_[id].path, news);
   context_.nscc.OnTrim(now, window_[id].bytes, !last_hop || !context_.credit);
+  Pause(now);
 }
 
 void Sender::GoBack(Time now, MessageId expected, MessageId refused, bool retx) {

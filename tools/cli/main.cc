@@ -13,7 +13,9 @@ int Main(int argc, char** argv) {
   CLI::App& bench = *app.add_subcommand("bench", "Measure, and check the results");
   AddCollectiveBenchCommands(bench, chosen);
   AddTransportBenchCommand(bench, chosen);
+  AddControlBenchCommand(bench, chosen);
   AddLabCommands(app, chosen);
+  AddPodCommands(app, chosen);
   AddSimCommand(app, chosen);
   AddInspectCommands(app, chosen);
   AddManageCommands(app, chosen);
