@@ -6,10 +6,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <iostream>
+
 #include "build_config.h"
 #include "control/agent/connect.h"
 #include "control/daemon/store.h"
 #include "control/daemon/streams.h"
+#include "control/management/gnmi_service.h"
+#include "control/management/metrics.h"
 #include "dataplane/base/daemon.h"
 #include "dataplane/base/status.h"
 
@@ -17,6 +21,7 @@ DEFINE_string(socket, "", "The path of the Unix socket to listen on, which only 
 DEFINE_string(state, "", "The directory in which pods, tokens and keys are stored");
 DEFINE_string(listen, "", "HOST:PORT to listen on as well, with TLS");
 DEFINE_string(certs, "", "For --listen: the directory `controller` of `weft certs create`");
+DEFINE_string(metrics, "", "Serve Prometheus metrics at this PORT of loopback, or HOST:PORT");
 DEFINE_string(lab_pod, "",
               "plaintext or encrypted: a lab's own pod, which needs no token on the Unix socket. "
               "With it and no --state, nothing is stored");
@@ -76,10 +81,17 @@ absl::Status RunFromFlags() {
   WEFT_ASSIGN_OR_RETURN(const std::unique_ptr<Fabric> fabric, OpenFabric(store));
   Controller controller(*fabric);
   ControllerService service(controller);
+  const std::unique_ptr<grpc::Service> gnmi = MakeGnmiService(controller);
+  std::unique_ptr<MetricsServer> metrics;
+  if (!FLAGS_metrics.empty()) {
+    WEFT_ASSIGN_OR_RETURN(metrics, MetricsServer::Start(FLAGS_metrics, controller));
+    std::cout << "metrics on port " << metrics->port() << std::endl;
+  }
 
   grpc::ServerBuilder builder;
   WEFT_RETURN_IF_ERROR(AddListeners(builder));
   builder.RegisterService(&service);
+  builder.RegisterService(gnmi.get());
   const std::unique_ptr<grpc::ServerCompletionQueue> queue = builder.AddCompletionQueue();
   const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server == nullptr) {

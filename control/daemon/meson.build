@@ -5,4 +5,4 @@ store = declare_dependency(
 )
 
 controller_sources = files('controller.cc', 'main.cc', 'service.cc', 'streams.cc')
-controller_deps = [store, agent, gflags]
+controller_deps = [store, agent, management, gflags]

@@ -1,7 +1,6 @@
 #include "control/management/gnmi_service.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <grpc/grpc_security_constants.h>
 
 #include <atomic>
 #include <thread>

@@ -5,6 +5,7 @@
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_log.h>
+#include <sys/un.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -15,6 +16,14 @@ namespace weft {
 namespace {
 
 constexpr size_t kOwnNeedsMebibytes = 32;
+
+// Otherwise DPDK would not start at all.
+bool TelemetrySocketFits() {
+  const char* directory = std::getenv("RUNTIME_DIRECTORY");
+  const std::string longest =
+      absl::StrCat(directory != nullptr ? directory : "", "/dpdk/rte/dpdk_telemetry.v2:99");
+  return longest.size() < sizeof(sockaddr_un::sun_path);
+}
 
 }  // namespace
 
@@ -27,7 +36,7 @@ absl::Status StartEal(const EalConfig& config) {
       "--no-huge",
       "--no-pci",
       "--no-shconf",
-      "--no-telemetry",
+      config.telemetry && TelemetrySocketFits() ? "--telemetry" : "--no-telemetry",
       "--log-level=*:error"};
   for (const std::string& vdev : config.vdevs) arguments.push_back("--vdev=" + vdev);
   std::vector<char*> argv;

@@ -12,6 +12,8 @@
 #include "dataplane/port/udp_port.h"
 #include "dataplane/switch/shm_server.h"
 #include "dataplane/switch/steward.h"
+#include "dataplane/switch/telemetry.h"
+#include "dataplane/switch/usage_report.h"
 
 namespace weft {
 namespace {
@@ -26,7 +28,7 @@ size_t PoolSize(const SwitchConfig& config) {
 }
 
 absl::Status StartDpdk(const SwitchConfig& config) {
-  EalConfig eal{.cpu = config.cpu};
+  EalConfig eal{.cpu = config.cpu, .telemetry = true};
   if (!config.shm) eal.memory_bytes = MbufPool::MemoryFor(PoolSize(config));
   for (const std::string& interface : config.interfaces) {
     eal.vdevs.push_back(DpdkPort::AfPacketVdev(eal.vdevs.size(), interface));
@@ -83,6 +85,14 @@ control::SwitchUp::Hello Introduce(const SwitchConfig& config, Worker& worker) {
   return hello;
 }
 
+control::SwitchUsage UsageOf(WorkerLoop& loop) {
+  std::optional<UsageSnapshot> snapshot;
+  loop.Execute([&](Worker& worker) { snapshot.emplace(worker); });
+  control::SwitchUsage usage;
+  if (snapshot) Report(*snapshot, usage);
+  return usage;
+}
+
 absl::Status Serve(const SwitchConfig& config, Worker& worker) {
   WEFT_ASSIGN_OR_RETURN(MessageSocket listener, MessageSocket::Listen(config.socket));
   const absl::Cleanup remove_socket = [&] { unlink(config.socket.c_str()); };
@@ -93,6 +103,7 @@ absl::Status Serve(const SwitchConfig& config, Worker& worker) {
   std::thread control([&] {
     if (const auto link = SwitchLink::Connect(config.controller, steward); link.ok()) {
       const ShmServer server(std::move(listener), config.address, config.mtu, loop);
+      const PublishedTelemetry telemetry([&] { return UsageOf(loop); });
       AnnounceReadyAndWaitForStop();
     } else {
       status = link.status();
