@@ -107,6 +107,9 @@ TEST_F(Why, ResendsWithNoLossInSightMustBeMany) {
   EXPECT_EQ(Result().limit, Limit::kRankCpu);
   Resend(4000);
   EXPECT_EQ(Result().limit, Limit::kLoss);
+  Reduce(12);
+  Resend(6);
+  EXPECT_EQ(Result().limit, Limit::kRankCpu);
 }
 
 TEST_F(Why, TheSwitchIsBlamedOnlyWhenItsCoreIsFull) {

@@ -24,8 +24,8 @@ constexpr double kFull = 0.8;
 constexpr double kLongWaitSeconds = 0.1;
 // Each loss holds the window up for a round trip or more.
 constexpr double kHarmfulResendsPerWindow = 0.25;
-// Fewer resends than this are put down to pauses, unless the switch saw frames go missing.
-constexpr double kUnexplainedResendShare = 0.02;
+// Unless the switch saw frames go missing, fewer resends are put down to timers that ran out early.
+constexpr double kUnexplainedResendShare = 0.02, kLeastUnexplainedResends = 50;
 
 constexpr std::array kLosses = {Drop::kLinkLoss, Drop::kQueueFull, Drop::kPortFull, Drop::kNoBuffer,
                                 Drop::kBadCrc};
@@ -72,7 +72,9 @@ bool IsLossy(const Group& group, const Diagnosis& figures, const FabricLoad& loa
   const auto chunks = static_cast<double>(figures.chunks);
   const auto resent = static_cast<double>(figures.retransmissions);
   if (resent * group.window() < kHarmfulResendsPerWindow * chunks) return false;
-  return load.lost_frames > 0 || resent >= kUnexplainedResendShare * 2 * chunks * group.size();
+  const double packets = 2 * chunks * group.size();
+  return load.lost_frames > 0 ||
+         resent >= std::max(kUnexplainedResendShare * packets, kLeastUnexplainedResends);
 }
 
 // From the causes that the counters show best to the one that is left when they show none.
