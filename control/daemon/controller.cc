@@ -6,6 +6,7 @@ namespace weft {
 namespace {
 
 constexpr std::chrono::seconds kSwitchTimeout(2);
+constexpr std::chrono::milliseconds kLeastPause(1);
 
 }  // namespace
 
@@ -72,7 +73,8 @@ void Controller::KeepTime() {
     fabric_.OnTime(Clock::now());
     awaited_deadline_ = fabric_.NextDeadline();
     Dispatch();
-    deadline_moved_.wait_until(turn.lock, awaited_deadline_);
+    // Even when it is behind, others get the lock.
+    deadline_moved_.wait_until(turn.lock, std::max(awaited_deadline_, Clock::now() + kLeastPause));
   }
 }
 

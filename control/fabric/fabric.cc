@@ -263,7 +263,7 @@ void Fabric::OnTime(Time now) {
     group.OnTime(now);
     Tend(group);
   }
-  for (auto& [name, pod] : pods_.all()) TendKeys(now, pod);
+  TendKeysInTurn(now);
 }
 
 control::FabricStatus Fabric::Status(Time now, uint64_t question) const {

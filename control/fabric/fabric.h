@@ -79,6 +79,7 @@ class Fabric {
   void Dissolve(Time now, PodState& pod);
   // Call after any event of a pod's keys.
   void TendKeys(Time now, PodState& pod);
+  void TendKeysInTurn(Time now);
   void EnterSwitch(Time now, PodMember& member);
   void LeaveSwitch(PodMember& member);
 
@@ -90,6 +91,7 @@ class Fabric {
   std::map<uint32_t, Group> groups_;  // By cid.
   std::map<GroupName, uint32_t> newest_groups_;
   std::map<uint32_t, PodState*> keyed_in_switch_;  // By SDI.
+  std::string last_rotated_;
   uint32_t last_cid_ = 0;
   Time next_timer_ = kNever;
 

@@ -85,6 +85,22 @@ void Fabric::TendKeys(Time now, PodState& pod) {
   }
 }
 
+// Each step waits for the disk. So only one pod takes one, and then others can use the fabric.
+void Fabric::TendKeysInTurn(Time now) {
+  auto next = pods_.all().upper_bound(last_rotated_);
+  for (size_t left = pods_.all().size(); left > 0; --left) {
+    if (next == pods_.all().end()) next = pods_.all().begin();
+    PodState& pod = next++->second;
+    if (!pod.keys) continue;
+    const uint64_t version = pod.keys->version();
+    TendKeys(now, pod);
+    if (pod.keys->version() == version) continue;
+    last_rotated_ = pod.name();
+    next_timer_ = now;
+    return;
+  }
+}
+
 void Fabric::EnterSwitch(Time now, PodMember& member) {
   PodState& pod = *member.pod;
   member.in_switch = true;

@@ -13,8 +13,6 @@ constexpr Duration kPatience = seconds(2);
 constexpr Duration kRetryStore = seconds(1);
 // So that a member cannot keep the controller's disk busy.
 constexpr seconds kLeastKeyLife(1);
-// After a long stop, the pods that are due do not all come at once.
-constexpr int64_t kSpreadMs = 10'000;
 constexpr uint64_t kVersionsPerGeneration = 3;
 
 }  // namespace
@@ -29,7 +27,6 @@ stored::Keys KeyRing::First(int64_t unix_ms) {
 KeyRing::KeyRing(Time now, const stored::Pod& pod, stored::Keys state, const Ledger& ledger)
     : pod_(pod), ledger_(ledger), state_(std::move(state)) {
   Schedule(now);
-  due_ = due_ > now ? due_ : now + milliseconds(int64_t{pod.sdi()} * 10 % kSpreadMs);
 }
 
 void KeyRing::Schedule(Time now) {

@@ -41,11 +41,11 @@ class KeyRing {
 
   // Those who must now be sent Message().
   std::set<Holder> TakeStale() { return std::exchange(stale_, {}); }
+  uint64_t version() const;
   control::Keys Message() const;
   control::Pod::Key Status() const;
 
  private:
-  uint64_t version() const;
   stored::Keys NextState(Time now) const;
   absl::Status Store(const stored::Keys& state, Records also);
   void Publish(Time now);

@@ -222,6 +222,15 @@ TEST_F(PodsTest, KeysRotateOnScheduleAndWhenWorn) {
   }
 }
 
+TEST_F(PodsTest, PodsThatAreDueTogetherRotateOneAtATime) {
+  ASSERT_TRUE(Create("a").ok() && Create("b").ok());
+  now += std::chrono::hours(1);
+  fabric->OnTime(now);
+  EXPECT_EQ(Show("a").key().generation() + Show("b").key().generation(), 1);
+  Pass({});
+  EXPECT_EQ(Show("a").key().generation() + Show("b").key().generation(), 2);
+}
+
 TEST_F(PodsTest, ARestartKeepsWhatRunsAndRepeatsNoIncarnationOrAddress) {
   StartPair();
   const uint32_t reserved = Reserved();

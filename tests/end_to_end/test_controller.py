@@ -153,7 +153,8 @@ def test_a_full_disk_is_named(daemons):
 
 def test_a_state_of_format_1_opens_whole(daemons):
     daemons.state.mkdir()
-    with_sql((SOURCE / "tests/end_to_end/state-1.sql").read_text())(daemons.state / "state.db")
+    dump = (SOURCE / "tests/end_to_end/state-1.sql").read_text()
+    with_sql(dump)(daemons.state / "state.db")
     (daemons.state / "state.db").chmod(0o600)
     daemons.start_controller()
     daemons.start_switch()
@@ -162,7 +163,7 @@ def test_a_state_of_format_1_opens_whole(daemons):
                                 "rotate_packets": "1000000"}
     assert (blue["key"]["generation"], [token["id"] for token in blue["tokens"]]) == ("1", [2])
     assert daemons.fabric.json("pod show green")["settings"]["plaintext"]
-    daemons.fabric.group(1, WEFT_POD="blue", WEFT_TOKEN="weft_" + "FIXTURE")
+    daemons.fabric.group(1, WEFT_POD="blue", WEFT_TOKEN=dump.splitlines()[1].split()[-1])
 
 
 def test_on_tcp_each_role_has_its_own_rights_and_nobody_else_has_any(daemons, tmp_path):

@@ -10,6 +10,7 @@ import time
 
 import pytest
 
+from frames import crc32c
 from harness import (BUILD, LINKS, NO_ROOM, PIPES, RANK_LOST, REFUSED, TEST_RANK, WEFT, answers,
                      ask, run, run_ranks, tell, wait_for, weft)
 
@@ -145,6 +146,9 @@ def test_replays_and_flipped_bits_change_nothing_and_stop_nothing(start_lab, tmp
     victim, switch = socket.inet_ntoa(recorded[0][26:30]), socket.inet_ntoa(recorded[0][30:34])
     with socket.socket(type=socket.SOCK_DGRAM) as forger:
         forger.bind((victim, 0))
+        plain = bytes.fromhex("118c ffff 00100000 0001 0000") + bytes(44)
+        udp = struct.pack("!HHHH", forger.getsockname()[1], 4793, 12 + len(plain), 0)
+        forger.sendto(plain + crc32c(recorded[0][26:34] + udp + plain), (switch, 4793))
         for turn in range(2000):
             frame = bytearray(recorded[turn % len(recorded)])
             if turn >= len(recorded):
