@@ -115,7 +115,7 @@ Worker::Passage Worker::OnPlainOwnFrame(Time now, PortId id, Packet& packet) {
   Passage passage = members_.ToSwitch(inbound_.envelope.source, 0);
   if (!passage.drop &&
       forwarder_.Pass(now, inbound_.envelope, {packet.bytes().subspan(kEnvelopeBytes)})) {
-    passage.drop = Deliver(now, packet);
+    passage.drop = endpoint_.OnPacket(now, inbound_, packet, aggregator_);
   }
   return passage;
 }
@@ -148,19 +148,6 @@ MaybeDrop Worker::Terminate(Time now, Pod& pod, const Envelope& envelope, Packet
     // A host that shares the buffer could have changed it again.
     if (inbound_.envelope.source != envelope.source) return Drop::kSpoofedSource;
   }
-  return Deliver(now, packet);
-}
-
-MaybeDrop Worker::Deliver(Time now, Packet& packet) {
-  // Only now is it known which endpoint of that address sent it.
-  const auto* request = std::get_if<PdsRequest>(&inbound_.pds.header);
-  if (request != nullptr) {
-    const auto sender = EndpointAddress::OwnerOf(inbound_.envelope.source, request->spdcid);
-    const Pod* pod = members_.PodOf(sender);
-    if (pod == nullptr) return Drop::kNoPod;
-    // A group may outlive a member, whose address may by now be another pod's.
-    if (endpoint_.IsAnothersPeer(sender, pod->plan().sdi)) return Drop::kOtherPod;
-  }
   return endpoint_.OnPacket(now, inbound_, packet, aggregator_);
 }
 
@@ -184,9 +171,7 @@ size_t Worker::DeliverArrivals(Time now) {
     if (passage.pod == nullptr) {
       passage.drop = Drop::kNoPod;
     } else if (envelope.destination == transport().address.ip) {
-      const Passage now_from = members_.ToSwitch(envelope.source, passage.pod->sealed_in());
-      passage.drop =
-          now_from.drop ? now_from.drop : Terminate(now, *passage.pod, envelope, frame.packet);
+      passage.drop = Terminate(now, *passage.pod, envelope, frame.packet);
     } else if (members_.PodOf({envelope.destination, envelope.destination_port}) != passage.pod) {
       passage.drop = Drop::kNoRoute;
     } else {
@@ -216,16 +201,9 @@ size_t Worker::Transmit(Time now) {
 
 void Worker::Launch(Time now, std::span<Frame> frames) {
   size_t passed = 0;
-  EndpointAddress last{};
-  Pod* pod = nullptr;
   for (Frame& frame : frames) {
     Envelope envelope = frame.envelope();
-    const EndpointAddress to{envelope.destination, envelope.destination_port};
-    if (std::exchange(last, to) != to) pod = members_.PodOf(to);
-    // What is meant for a member that has gone must not reach the next owner of its address.
-    if (pod == nullptr || pod->plan().sdi != frame.sdi) {
-      Count({FindPod(frame.sdi), Drop::kNoRoute});
-    } else if (forwarder_.instant()) {
+    if (forwarder_.instant()) {
       const uint8_t ttl = envelope.ttl;
       if (!forwarder_.Pass(
               now, envelope,
@@ -233,11 +211,11 @@ void Worker::Launch(Time now, std::span<Frame> frames) {
         continue;
       if (envelope.ttl != ttl) WriteEnvelope(envelope, frame.head_storage);
       if (&frames[passed++] != &frame) frames[passed - 1] = frame;
-    } else if (Packet packet = AllocateQueued(*pod, envelope)) {
+    } else if (Packet packet = AllocateQueued(*FindPod(frame.sdi), envelope)) {
       frame.CopyTo(packet.bytes().data());
       forwarder_.Enter(now, {envelope, std::move(packet)}, frame.sdi);
     } else {
-      Count({pod, Drop::kNoBuffer});
+      Count({FindPod(frame.sdi), Drop::kNoBuffer});
     }
   }
   ports_.Send(frames.first(passed));

@@ -95,9 +95,8 @@ class Worker {
   Passage OnFrame(Time now, PortId id, Packet& packet);
   Passage OnPlainOwnFrame(Time now, PortId id, Packet& packet);
   MaybeDrop Carry(Time now, Pod& pod, Envelope& envelope, Packet& packet);
-  // For a frame that has reached the aggregator, and then for what `inbound_` has made of it.
+  // For a frame that has reached the aggregator.
   MaybeDrop Terminate(Time now, Pod& pod, const Envelope& envelope, Packet& packet);
-  MaybeDrop Deliver(Time now, Packet& packet);
   void Count(const Passage& passage);
   // A buffer for a frame that is to wait on modelled links, or none.
   Packet AllocateQueued(const Pod& pod, const Envelope& envelope);

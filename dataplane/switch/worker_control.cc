@@ -72,11 +72,13 @@ void Worker::AddMember(uint32_t sdi, EndpointAddress address, std::string ticket
   }
   RemoveMember(address);
   members_.Add(*pod, address, std::move(ticket));
+  endpoint_.Reassign(address, sdi);
 }
 
 void Worker::RemoveMember(EndpointAddress address) {
   members_.Remove(address);
-  // The address may go to another pod while the old process still has its link.
+  // The address may go to another pod while its old group and its old link are still there.
+  endpoint_.Reassign(address, 0);
   if (address.port == kUetPort) ports_.RevokeLinkOf(address.ip);
 }
 

@@ -208,7 +208,8 @@ bool Connectionless::PollOneShot(Time now, BoundedQueue<OneShot>& queue, Frame& 
 void Connectionless::Emit(EndpointAddress to, const Outbound& packet, Frame& frame) {
   const uint16_t entropy =
       packet.entropy ? paths_.EntropyLike(packet.entropy) : paths_.EntropyOf(paths_.Next());
-  Compose({config_.address.ip, to, entropy, config_.fabric.trimming}, packet, frame);
+  Compose({config_.address.ip, to, entropy, config_.fabric.trimming, config_.sdi != 0}, packet,
+          frame);
 }
 
 Time Connectionless::NextDeadline() const {

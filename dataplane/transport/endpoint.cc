@@ -91,6 +91,14 @@ void Endpoint::Sever(EndpointAddress address) {
   if (const auto found = peers_.find(address); found != peers_.end()) found->second->Sever();
 }
 
+void Endpoint::Reassign(EndpointAddress address, uint32_t sdi) {
+  const auto found = peers_.find(address);
+  if (found == peers_.end()) return;
+  Peer& peer = *found->second;
+  peer.barred_ = sdi == peer.tenant().sdi ? MaybeDrop() : sdi == 0 ? Drop::kNoPod : Drop::kOtherPod;
+  Wake(peer);
+}
+
 void Endpoint::ForgetStrangers(Time now) {
   const bool has_room =
       commons_.ids.available() > kPdcsPerEndpoint / 4 && peers_.size() < kMostPeers * 3 / 4;
@@ -145,6 +153,7 @@ MaybeDrop Endpoint::OnPacket(Time now, const Inbound& inbound, Packet& packet, M
   }
   Peer* peer = FindPeer(now, inbound);
   if (peer == nullptr) return Drop::kUnknownPeer;
+  if (peer->barred_) return peer->barred_;
   if (inbound.sdi != peer->tenant().sealed_in()) return MismatchOf(inbound.sdi);
   Wake(*peer);
   return peer->OnPacket(now, inbound, packet, sink);
@@ -210,6 +219,7 @@ size_t Endpoint::PollPeers(Time now, std::span<Frame> frames) {
   while (count < frames.size() && !waiting_.empty()) {
     Peer& peer = *waiting_.Pop();
     peer.awaits_poll_ = false;
+    if (peer.barred_) continue;
     const std::span<Frame> room = frames.subspan(count);
     const size_t composed = peer.PollTransmit(now, room);
     count += Protect(peer.tenant(), room.first(composed));

@@ -74,6 +74,9 @@ class Endpoint {
   void Revoke(Bytes memory);
   // Ends, with no handshake, the PDCs that a peer has opened.
   void Sever(EndpointAddress address);
+  // That address now belongs to the tenant `sdi`, or with 0 to none. Channels that another tenant
+  // still has to it carry nothing either way.
+  void Reassign(EndpointAddress address, uint32_t sdi);
   // Closes every PDC with every peer.
   void Disconnect(Time now);
 
@@ -91,10 +94,6 @@ class Endpoint {
   // When to poll again if nothing arrives. It may be early.
   Time NextDeadline() const;
 
-  bool IsAnothersPeer(EndpointAddress address, uint32_t sdi) const {
-    const auto found = peers_.find(address);
-    return found != peers_.end() && found->second->tenant().sdi != sdi;
-  }
   bool disconnected() const;
   const TransportConfig& config() const { return commons_.config; }
   const SenderStats& stats() const { return commons_.stats; }

@@ -100,12 +100,13 @@ void Compose(const Path& path, const Outbound& packet, Frame& frame) {
       packet.message != nullptr ? packet.message->payload : Payload{packet.response_data};
   frame.tail_bytes = kCrcBytes;
   frame.sdi = path.sdi;
+  const size_t frame_bytes = frame.size() + (path.sealed ? kTssExtraBytes : 0);
   WriteEnvelope({.traffic_class = ClassOf(path, packet),
                  .source = path.source,
                  .destination = path.destination.ip,
                  .source_port = path.entropy,
                  .destination_port = path.destination.port,
-                 .datagram_bytes = static_cast<uint16_t>(frame.size() - kEnvelopeBytes)},
+                 .datagram_bytes = static_cast<uint16_t>(frame_bytes - kEnvelopeBytes)},
                 head);
 }
 

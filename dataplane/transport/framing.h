@@ -47,7 +47,8 @@ struct Path {
   EndpointAddress destination;
   uint16_t entropy = 0;
   bool trimmable = false;
-  uint32_t sdi = 0;  // See Frame.
+  bool sealed = false;  // Then the envelope's lengths are those that a Sealer will make true.
+  uint32_t sdi = 0;     // See Frame.
 };
 
 // Fills all of a frame but its trailer, and its MAC addresses, which are for whoever picks the

@@ -170,7 +170,8 @@ size_t Peer::PollTransmit(Time now, std::span<Frame> frames) {
   size_t count = 0;
   Outbound packet;
   PathSelector& paths = contexts_[kRud]->paths;
-  Path path{commons_.config.address.ip, address_, 0, commons_.config.fabric.trimming, tenant_.sdi};
+  Path path{commons_.config.address.ip, address_,   0, commons_.config.fabric.trimming,
+            tenant_.domain != nullptr,  tenant_.sdi};
   const auto drain = [&](auto poll) {
     while (count < frames.size() && poll()) {
       path.entropy = paths.EntropyLike(packet.entropy);

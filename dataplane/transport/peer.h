@@ -110,6 +110,7 @@ class Peer {
   Psn next_start_;
   Reply reply_;
   Time heard_at_;
+  MaybeDrop barred_;          // Set by the endpoint while the address is not the tenant's.
   bool awaits_poll_ = false;  // The endpoint's record of whether this peer is in its queue.
 };
 

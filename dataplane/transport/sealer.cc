@@ -31,10 +31,7 @@ MaybeDrop Sealer::Seal(SecureDomain& domain, Frame& frame) {
   const Bytes headers = Bytes(composed).first(frame.head_bytes).subspan(kEnvelopeBytes);
   const Bytes payload = frame.payload.bytes;
   const size_t sealed_bytes = headers.size() + payload.size() + kIcvBytes;
-  Envelope envelope = frame.envelope();
-  envelope.datagram_bytes = kTssBytes + sealed_bytes;
   const MutableBytes head = frame.head_storage;
-  WriteEnvelope(envelope, head);
   WriteTss(header, head.subspan(kEnvelopeBytes));
   frame.tail_bytes = 0;
 

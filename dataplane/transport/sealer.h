@@ -22,8 +22,8 @@ class Sealer {
   void StartBurst() {
     while (!ciphertexts_.empty()) ciphertexts_.pop_back();
   }
-  // Takes frames from Compose. Those that it cannot seal are dropped and counted, and it returns
-  // how many are left, at the front.
+  // Takes frames composed for a sealed path. Those that it cannot seal are dropped and counted, and
+  // it returns how many are left, at the front.
   size_t Seal(SecureDomain& domain, std::span<Frame> frames);
 
   // The domains whose keys have become due for rotation.

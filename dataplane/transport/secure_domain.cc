@@ -5,6 +5,23 @@
 #include <algorithm>
 
 namespace weft {
+namespace {
+
+using Aad = std::array<uint8_t, kAadBytes>;
+
+// Made of what has been read once, so a peer who shares the buffer cannot change it after a check.
+Aad AadOf(const Envelope& envelope, Bytes datagram) {
+  Aad aad;
+  StoreBe<uint32_t>(aad, 0, envelope.source.value);
+  StoreBe<uint32_t>(aad, 4, envelope.destination.value);
+  StoreBe<uint16_t>(aad, 8, envelope.source_port);
+  StoreBe<uint16_t>(aad, 10, envelope.destination_port);
+  StoreBe<uint32_t>(aad, 12, (kUdpBytes + envelope.datagram_bytes) << 16);
+  std::copy_n(datagram.begin(), kTssBytes, aad.end() - kTssBytes);
+  return aad;
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<SecureDomain>> SecureDomain::Create(uint32_t sdi, size_t buffers,
                                                                    const Gcm& gcm) {
@@ -67,12 +84,9 @@ MaybeDrop SecureDomain::Open(const Envelope& envelope, Packet& packet, Inbound& 
   const Bytes datagram = packet.bytes().first(envelope.frame_bytes()).subspan(kEnvelopeBytes);
   if (!IsSealed(datagram)) return Drop::kNotSealed;
   if (datagram.size() < kTssBytes) return Drop::kTruncatedPds;
-  // Our own copy, so that a peer who shares the buffer cannot change what has been checked.
-  std::array<uint8_t, kEnvelopeBytes + kTssBytes> clear;
-  WriteEnvelope(envelope, clear);
-  std::copy_n(datagram.begin(), kTssBytes, clear.begin() + kEnvelopeBytes);
+  const Aad aad = AadOf(envelope, datagram);
   TssHeader header;
-  if (const MaybeDrop drop = ParseTss(Bytes(clear).last(kTssBytes), header)) return drop;
+  if (const MaybeDrop drop = ParseTss(Bytes(aad).last(kTssBytes), header)) return drop;
   if (header.sdi != sdi_) return Drop::kWrongDomain;
   if (!header.ssi) return Drop::kUnsupported;
   const uint32_t ssi = *header.ssi;
@@ -102,7 +116,7 @@ MaybeDrop SecureDomain::Open(const Envelope& envelope, Packet& packet, Inbound& 
   Packet plaintext = AllocatePlaintext();
   if (!plaintext) return Drop::kNoBuffer;
   plaintext.Narrow(kFrameHeadroom + kEnvelopeBytes, sealed.size() - kIcvBytes);
-  if (!gcm_.Decrypt(key->key, iv, Bytes(clear).last(kAadBytes), sealed, plaintext.bytes().data())) {
+  if (!gcm_.Decrypt(key->key, iv, aad, sealed, plaintext.bytes().data())) {
     return Drop::kBadIcv;
   }
   if (key == &secrets_.unproven) source = sources_.Add(out.incarnation, header, *key);

@@ -14,9 +14,9 @@ inline std::unique_ptr<SecureDomain> DomainWith(uint32_t sdi, const DomainKeys& 
 }
 
 // Addressed as on a lab's links. Empty if the sealer refuses.
-inline Wire SealedFrameOf(const Path& path, const Outbound& packet, Sealer& sealer,
-                          SecureDomain& domain) {
+inline Wire SealedFrameOf(Path path, const Outbound& packet, Sealer& sealer, SecureDomain& domain) {
   Frame frame;
+  path.sealed = true;
   Compose(path, packet, frame);
   sealer.StartBurst();
   if (sealer.Seal(domain, {&frame, 1}) == 0) return {};

@@ -171,6 +171,20 @@ TEST_F(Pods, ARemovedMembersLinkIsDeadEvenWhenItsAddressIsGivenOutAgain) {
   EXPECT_EQ(sent.size(), 1);
 }
 
+TEST_F(Pods, AGroupSendsNothingToTheNextOwnerOfAnAddress) {
+  ASSERT_TRUE(AddGroup(kPlain, {HostAt(0)}).ok());
+  EXPECT_EQ(Feed(0, kSwitch, kPlain), "");
+  const auto frames_sent_in_a_while = [&] {
+    sent.clear();
+    for (int turn = 0; turn < 3; ++turn) worker.RunOnce(now += std::chrono::seconds(2));
+    return sent.size();
+  };
+  EXPECT_GT(frames_sent_in_a_while(), 0) << "its result is not acknowledged";
+  Join(kOtherPlain, 0, "bb");
+  EXPECT_EQ(frames_sent_in_a_while(), 0);
+  EXPECT_GT(worker.NextDeadline(), now);
+}
+
 TEST_F(Pods, EachGetsTheSameShareOfATurnHoweverManyLinksItHas) {
   for (uint32_t host = 8; host < kHosts; ++host) Join(kPlain, host);
   for (uint32_t host = 8; host < kHosts; ++host) {
