@@ -1,5 +1,7 @@
+// Who may make a call to the controller, and how it is answered.
 #pragma once
 
+#include <absl/status/status.h>
 #include <grpc/grpc_security_constants.h>
 #include <grpcpp/server_context.h>
 
@@ -12,6 +14,10 @@ namespace weft {
 inline constexpr const char* kOperator = "operator";
 inline constexpr const char* kSwitch = "switch";
 inline constexpr const char* kMember = "member";
+
+inline grpc::Status ToRpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+}
 
 // Only the controller's owner can reach its Unix socket.
 inline bool IsOwner(const grpc::ServerContextBase& context) {

@@ -5,14 +5,12 @@
 namespace weft {
 namespace {
 
-grpc::Status Answer(const absl::Status& status, control::Empty* /*reply*/) {
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
-}
+grpc::Status Answer(const absl::Status& status, control::Empty* /*reply*/) { return ToRpc(status); }
 
 template <typename Reply>
 grpc::Status Answer(absl::StatusOr<Reply> result, Reply* reply) {
   if (result.ok()) *reply = *std::move(result);
-  return Answer(result.status(), nullptr);
+  return ToRpc(result.status());
 }
 
 template <typename Reply, typename Body>

@@ -195,8 +195,7 @@ class Subscriber {
 grpc::Status AsOperator(const grpc::ServerContext& context,
                         absl::FunctionRef<absl::Status()> serve) {
   if (grpc::Status right = Require(context, {kOperator}); !right.ok()) return right;
-  const absl::Status status = serve();
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+  return ToRpc(serve());
 }
 
 class GnmiService final : public gnmi::gNMI::Service {
