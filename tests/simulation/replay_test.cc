@@ -15,8 +15,9 @@ constexpr EndpointAddress kA{{0x0a000001}, kUetPort + 3};
 constexpr EndpointAddress kB{{0x0a000002}};
 
 bool Contains(const std::vector<Wire>& capture, Bytes needle) {
-  return std::ranges::any_of(
-      capture, [&](const Wire& wire) { return !std::ranges::search(wire, needle).empty(); });
+  return std::ranges::any_of(capture, [&](const Wire& wire) {
+    return std::search(wire.begin(), wire.end(), needle.begin(), needle.end()) != wire.end();
+  });
 }
 
 void Record(Network& network, std::vector<Wire>& capture) {
@@ -110,7 +111,7 @@ TEST(Replay, AndFlippedBitsChangeNothingInARunningGroup) {
   std::vector<Wire> capture;
   network.tap = [&](const Wire& wire) {
     capture.push_back(wire);
-    // An answer to each replay would make this grow without end.
+    // Replays are answered, so one for every frame would never end.
     if (network.Chance(0.5)) network.Inject(capture[network.random()() % capture.size()]);
     Wire flipped = wire;
     flipped[kUdpOffset + 8 + network.random()() % (wire.size() - kEnvelopeBytes)] ^= 0x10;
