@@ -171,7 +171,7 @@ absl::Status Fabric::OnReady(Time now, PodMember& member, control::Port port) {
     return absl::InvalidArgumentError(
         absl::StrCat("rank ", member.rank, " is not at an address that it may have"));
   }
-  // On a shared host, the last process at that port may have gone unnoticed as yet.
+  // On a shared host, the group of the last process at that port may still be there.
   if (!member.address && !Admit(now, member, *address)) {
     TellToAttach(member);
     return absl::OkStatus();
@@ -183,7 +183,8 @@ absl::Status Fabric::OnReady(Time now, PodMember& member, control::Port port) {
 }
 
 bool Fabric::Admit(Time now, PodMember& member, EndpointAddress address) {
-  if (!roster_.Claim(member, address)) return false;
+  if (!switch_->Claim(address, member.record.sdi(), member.cid)) return false;
+  member.address = address;
   member.record.mutable_port()->set_ip(address.ip.ToString());
   member.record.mutable_port()->set_udp_port(address.port);
   *switch_->Tell().mutable_admit() = member.record;
@@ -248,6 +249,7 @@ void Fabric::Erase(Group& group) {
   const uint32_t cid = record.plan().cid();
   const auto newest = newest_groups_.find({record.sdi(), record.name(), record.endpoints()});
   if (newest != newest_groups_.end() && newest->second == cid) newest_groups_.erase(newest);
+  if (switch_) switch_->ReleaseClaims(cid);
   group.pod().groups.erase(cid);
   groups_.erase(cid);
 }

@@ -54,7 +54,7 @@ class Fabric {
   absl::StatusOr<Group*> GroupFor(Time now, PodState& pod, const control::MemberUp::Join& join);
   Group& AddGroup(Time now, PodState& pod, control::GroupRecord record);
   absl::Status OnReady(Time now, PodMember& member, control::Port port);
-  // False if a member of another pod is there.
+  // False if the address is another pod's.
   bool Admit(Time now, PodMember& member, EndpointAddress address);
   void TellToAttach(const PodMember& member);
   // `how` follows "rank N". One that did not leave in good order has no `next_chunk`.

@@ -12,6 +12,10 @@ constexpr Duration kStartUp = std::chrono::seconds(3);
 constexpr Duration kAbsentFor = std::chrono::seconds(10);
 constexpr size_t kMostEarlyMessages = 8;
 
+EndpointAddress AddressOf(const control::Port& port) {
+  return EndpointAddress::Parse(port.ip(), port.udp_port()).value_or(EndpointAddress());
+}
+
 }  // namespace
 
 absl::Status Fabric::Start(Time now, const Records& stored,
@@ -108,15 +112,15 @@ bool Fabric::Adopt(Time now, const control::GroupRecord& record,
     return false;
   }
   Group& group = AddGroup(now, *pod, record);
+  for (const control::Port& port : record.ports())
+    switch_->Claim(AddressOf(port), record.sdi(), cid);
   std::vector<MemberId> revoked;
   for (uint32_t rank = 0; rank < size; ++rank) {
     const auto found = members.find(record.members(static_cast<int>(rank)));
     if (found == members.end() || roster_.Find(found->first) != nullptr) continue;
     PodMember& member = roster_.Add({*found->second, pod, cid, rank});
-    const control::Port& port = member.record.port();
-    const EndpointAddress address =
-        EndpointAddress::Parse(port.ip(), port.udp_port()).value_or(EndpointAddress());
-    roster_.Claim(member, address);
+    const EndpointAddress address = AddressOf(member.record.port());
+    member.address = address;
     if (switch_->hello().leases()) switch_->Lease(member.lease.emplace(address.ip));
     EnterSwitch(now, member);
     if (!pod->Honours(member.record.token())) {
@@ -159,7 +163,6 @@ void Fabric::OnSwitchGone(Time now) {
   for (auto& [cid, group] : groups_) group.OnSwitchGone(now);
   for (auto& [id, member] : roster_.all()) {
     member.lease.reset();
-    roster_.Unclaim(member);
     LeaveSwitch(member);
   }
   switch_.reset();

@@ -17,7 +17,8 @@ constexpr Duration kLateRanksFor = std::chrono::seconds(10);
 
 }  // namespace
 
-Group::Group(Time now, control::GroupRecord record, PodState& pod, SwitchRecord& home, Roster& roster)
+Group::Group(Time now, control::GroupRecord record, PodState& pod, SwitchRecord& home,
+             Roster& roster)
     : created_(now), record_(std::move(record)), pod_(pod), home_(&home), roster_(roster) {}
 
 void Group::Adopt(Time now) {

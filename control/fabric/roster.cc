@@ -15,24 +15,8 @@ void Roster::Connect(PodMember& member, StreamId stream) {
     outbox_.ToMember(stream) = std::move(message);
 }
 
-bool Roster::Claim(PodMember& member, EndpointAddress address) {
-  std::set<MemberId>& there = by_address_[address];
-  if (!there.empty() && at(*there.begin()).pod != member.pod) return false;
-  there.insert(member.id());
-  member.address = address;
-  return true;
-}
-
-void Roster::Unclaim(PodMember& member) {
-  if (!member.address) return;
-  const auto there = by_address_.find(*std::exchange(member.address, std::nullopt));
-  there->second.erase(member.id());
-  if (there->second.empty()) by_address_.erase(there);
-}
-
 void Roster::Remove(MemberId id) {
   PodMember& member = members_.at(id);
-  Unclaim(member);
   member.pod->members.erase(id);
   if (member.stream) by_stream_.erase(*member.stream);
   members_.erase(id);

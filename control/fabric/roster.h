@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include "control/fabric/outbox.h"
 #include "control/fabric/pods.h"
 #include "proto/address.h"
@@ -30,9 +28,6 @@ class Roster {
 
   PodMember& Add(PodMember member);
   void Connect(PodMember& member, StreamId stream);
-  // False if a member of another pod is there. The one before may have died unnoticed as yet.
-  bool Claim(PodMember& member, EndpointAddress address);
-  void Unclaim(PodMember& member);
   void Remove(MemberId id);
 
   // These give null if there is none.
@@ -48,7 +43,6 @@ class Roster {
   Outbox& outbox_;
   std::map<MemberId, PodMember> members_;
   std::map<StreamId, MemberId> by_stream_;
-  absl::flat_hash_map<EndpointAddress, std::set<MemberId>> by_address_;
   control::MemberDown discarded_;
 };
 

@@ -39,10 +39,25 @@ absl::StatusOr<std::optional<IpAddress>> SwitchRecord::FreeAddress(
   const uint32_t each = plan_.addresses / plan_.hosts;
   for (uint32_t tries = 0; tries < each; ++tries) {
     const IpAddress ip = plan_.AddressOf(host, leases_[host]++ % each);
-    if (!leased_.contains(ip.value)) return ip;
+    if (!leased_.contains(ip.value) && !holders_.contains({ip})) return ip;
   }
   return absl::ResourceExhaustedError(
       absl::StrCat("host ", host, " of the lab has no free address"));
+}
+
+bool SwitchRecord::Claim(EndpointAddress address, uint32_t sdi, uint32_t cid) {
+  Holder& holder = holders_.try_emplace(address, Holder{sdi}).first->second;
+  if (holder.sdi != sdi) return false;
+  ++holder.claims;
+  claims_[cid].push_back(address);
+  return true;
+}
+
+void SwitchRecord::ReleaseClaims(uint32_t cid) {
+  for (const EndpointAddress address : claims_[cid]) {
+    if (--holders_[address].claims == 0) holders_.erase(address);
+  }
+  claims_.erase(cid);
 }
 
 // Its share of the slots is its share of the rest, but for what one group of the largest size

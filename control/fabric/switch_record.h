@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <map>
 #include <optional>
 #include <set>
@@ -24,8 +26,13 @@ class SwitchRecord {
   void ReturnAddress(IpAddress ip) { leased_.erase(ip.value); }
   bool IsHosts(EndpointAddress address) const { return plan_.Contains(address.ip); }
 
+  // An address is a pod's for as long as one of its groups names it. False if it is another's.
+  bool Claim(EndpointAddress address, uint32_t sdi, uint32_t cid);
+  void ReleaseClaims(uint32_t cid);
+
   // Within what is free, and within the pod's quota.
-  absl::StatusOr<Admission> Admit(std::span<const control::Port> members, const PodState& pod) const;
+  absl::StatusOr<Admission> Admit(std::span<const control::Port> members,
+                                  const PodState& pod) const;
   void Take(Room room, PodState& pod);
   void Release(Room room, PodState& pod);
 
@@ -42,6 +49,11 @@ class SwitchRecord {
   Duration longest_flight() const;
 
  private:
+  struct Holder {
+    uint32_t sdi = 0;
+    size_t claims = 0;
+  };
+
   absl::StatusOr<NodeId> HostOf(const control::MemberUp::Join& join) const;
   Room QuotaOf(const PodState& pod) const;
 
@@ -53,6 +65,8 @@ class SwitchRecord {
   Room reserved_{.ranks = 0};
   std::set<uint32_t> leased_;
   std::map<NodeId, uint64_t> leases_;  // How many each host has had.
+  absl::flat_hash_map<EndpointAddress, Holder> holders_;
+  std::map<uint32_t, std::vector<EndpointAddress>> claims_;  // By cid.
   uint64_t questions_ = 0;
   uint64_t answers_ = 0;
   control::SwitchUsage usage_;

@@ -86,10 +86,12 @@ TEST_F(PodsTest, PodsShareNoGroupKeyJobIdOrAddress) {
   End(kSwitchStream);
   hello.set_leases(false);
   Greet();
-  Join(4, 0, 1, "here");
+  Join(4, 0, 2, "here");
+  Join(6, 1, 2, "here");
+  Leave(4, 0);
   UseNewToken("a");
   Join(5, 0, 1, "here");
-  EXPECT_EQ(admitted[attached[4].member()].port().udp_port(), kUetPort);
+  EXPECT_EQ(admitted[attached[6].member()].port().udp_port(), kUetPort);
   EXPECT_EQ(admitted[attached[5].member()].port().udp_port(), kUetPort + 1);
 }
 
