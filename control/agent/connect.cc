@@ -1,5 +1,6 @@
 #include "control/agent/connect.h"
 
+#include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
@@ -52,6 +53,7 @@ absl::StatusOr<Certificates> Certificates::Read(const std::string& directory) {
 absl::StatusOr<std::unique_ptr<control::Controller::Stub>> ControllerAt(
     const std::string& address) {
   WEFT_ASSIGN_OR_RETURN(const auto credentials, CredentialsFor(address));
+  gpr_set_log_function([](gpr_log_func_args* /*line*/) {});  // A call's status says it better.
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kLongestRpcBytes);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);

@@ -8,7 +8,7 @@ namespace {
 
 using Stub = control::Controller::Stub;
 
-constexpr std::chrono::seconds kTimeout(5);
+constexpr std::chrono::seconds kTimeout(10);
 // It waits for the disk, the switch, and each step of two rotations.
 constexpr std::chrono::seconds kTimeoutOfAChange(300);
 

@@ -40,7 +40,11 @@ void Relay::Run() {
     // A group that has formed runs on without a controller.
     if (!formed_) return rank_.Send(ToJson(EndWith(status))).IgnoreError();
     const std::lock_guard lock(mutex_);
-    standing_[kGreeting] = resume_;
+    control::MemberUp& greeting = standing_[kGreeting];
+    if (greeting.has_join()) {
+      *resume_.mutable_resume()->mutable_credentials() = greeting.join().credentials();
+      greeting = resume_;
+    }
     if (std::exchange(heard_, false) || finished_) backoff.Reset();
     rank_gone_.Clear();
   }

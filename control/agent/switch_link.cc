@@ -36,12 +36,15 @@ class GrpcSwitchLink final : public SwitchLink {
   using Stream = grpc::ClientReaderWriter<control::SwitchUp, control::SwitchDown>;
 
   void KeepConnected() {
+    const Time give_up = Clock::now() + std::chrono::seconds(5);
     for (std::string last_problem; true; backoff_.Pause(stop_)) {
       grpc::ClientContext context;
       if (!Watch(&context)) return;
       const absl::Status status = Converse(context);
-      if (first_answer_) std::exchange(first_answer_, std::nullopt)->set_value(status);
-      if (!Watch(nullptr) || !ever_welcome_) return;
+      if (!Watch(nullptr)) return;
+      // The two daemons may have been started together.
+      if (first_answer_ && (!absl::IsUnavailable(status) || Clock::now() > give_up))
+        return first_answer_->set_value(status);
       if (!absl::IsUnavailable(status) &&
           std::exchange(last_problem, status.ToString()) != status.ToString())
         std::cerr << "weft-switch: " << status.message() << std::endl;
@@ -81,7 +84,6 @@ class GrpcSwitchLink final : public SwitchLink {
 
   void OnWelcome() {
     backoff_.Reset();
-    ever_welcome_ = true;
     if (first_answer_) std::exchange(first_answer_, std::nullopt)->set_value(absl::OkStatus());
   }
 
@@ -105,7 +107,6 @@ class GrpcSwitchLink final : public SwitchLink {
   Client& client_;
   Backoff backoff_;
   std::optional<std::promise<absl::Status>> first_answer_{std::in_place};
-  bool ever_welcome_ = false;
   Event stop_;
 
   std::mutex context_mutex_;

@@ -18,20 +18,29 @@ void Controller::Start(Postman postman) {
 
 control::FabricStatus Controller::Status() {
   Turn turn(*this);
+  AwaitStart(turn);
   const uint64_t question = AwaitSwitch(turn);
   return fabric_.Status(Clock::now(), question);
 }
 
 absl::Status Controller::ChangePods(const control::PodChanges& changes) {
   Turn turn(*this);
+  AwaitStart(turn);
   WEFT_RETURN_IF_ERROR(fabric_.ChangePods(Clock::now(), changes));
   if (std::ranges::any_of(changes.changes(), &control::PodChanges::Change::has_remove))
     AwaitSwitch(turn);
   return absl::OkStatus();
 }
 
+absl::StatusOr<control::Pods> Controller::GetPods(const std::string& name) {
+  Turn turn(*this);
+  AwaitStart(turn);
+  return fabric_.GetPods(name);
+}
+
 absl::Status Controller::Expel(const control::Expulsion& expulsion) {
   Turn turn(*this);
+  AwaitStart(turn);
   WEFT_ASSIGN_OR_RETURN(const uint64_t generation, fabric_.Expel(Clock::now(), expulsion));
   AwaitSwitch(turn);
   return AwaitKey(turn, expulsion.pod(), generation);
@@ -43,6 +52,10 @@ absl::StatusOr<control::Pod::Key> Controller::RotateKey(const std::string& pod) 
   WEFT_RETURN_IF_ERROR(AwaitKey(turn, pod, generation));
   WEFT_ASSIGN_OR_RETURN(const control::Pods pods, fabric_.GetPods(pod));
   return pods.pods(0).key();
+}
+
+void Controller::AwaitStart(Turn& turn) {
+  changed_.wait(turn.lock, [&] { return !fabric_.starting(); });
 }
 
 // A switch that is stopped finds our commands before any packet when it goes on.

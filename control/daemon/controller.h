@@ -28,6 +28,7 @@ class Controller final : public Operations {
 
   control::FabricStatus Status() override;
   absl::Status ChangePods(const control::PodChanges& changes) override;
+  absl::StatusOr<control::Pods> GetPods(const std::string& name);
   absl::Status Expel(const control::Expulsion& expulsion);
   absl::StatusOr<control::Pod::Key> RotateKey(const std::string& pod);
 
@@ -42,6 +43,7 @@ class Controller final : public Operations {
   };
 
   void Dispatch();
+  void AwaitStart(Turn& turn);
   // Returns the number of its question.
   uint64_t AwaitSwitch(Turn& turn);
   absl::Status AwaitKey(Turn& turn, const std::string& pod, uint64_t generation);

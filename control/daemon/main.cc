@@ -33,6 +33,10 @@ namespace {
 absl::Status CheckFlags() {
   if (FLAGS_socket.empty() || (FLAGS_state.empty() && FLAGS_lab_pod.empty()))
     return absl::InvalidArgumentError("--socket and --state are required");
+  if (const auto directory = std::filesystem::absolute(FLAGS_socket).parent_path();
+      access(directory.c_str(), W_OK) != 0)
+    return absl::InvalidArgumentError(
+        SystemError("cannot make a socket in " + directory.string()).message());
   if (FLAGS_listen.empty() != FLAGS_certs.empty())
     return absl::InvalidArgumentError("--listen and --certs go together: TCP is always TLS");
   if (!FLAGS_lab_pod.empty() && FLAGS_lab_pod != "plaintext" && FLAGS_lab_pod != "encrypted")

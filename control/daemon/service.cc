@@ -38,10 +38,7 @@ grpc::Status ControllerService::GetStatus(Context* context, const control::Empty
 
 grpc::Status ControllerService::GetPods(Context* context, const control::PodName* pod,
                                         control::Pods* reply) {
-  return ForOperator(context, reply, [&] {
-    return controller_.With(
-        [&](Fabric& fabric, Time /*now*/) { return fabric.GetPods(pod->name()); });
-  });
+  return ForOperator(context, reply, [&] { return controller_.GetPods(pod->name()); });
 }
 
 grpc::Status ControllerService::ChangePods(Context* context, const control::PodChanges* changes,

@@ -43,10 +43,10 @@ uint32_t JobIdOf(const PodState& pod, const std::string& job) {
 void Fabric::OnMessage(Time now, StreamId stream, const control::MemberUp& message, bool owner) {
   PodMember* member = roster_.On(stream);
   if (member == nullptr) {
-    if (starting_until_ != kNever) return Hold(stream, message, owner);
+    if (Hold(stream, message, owner)) return;
     absl::Status status;
     if (message.has_join()) status = Join(now, stream, message.join(), owner);
-    if (message.has_resume()) status = Resume(now, stream, message.resume());
+    if (message.has_resume()) status = Resume(now, stream, message.resume(), owner);
     if (!status.ok()) *outbox_.ToMember(stream).mutable_end()->mutable_error() = ToError(status);
     return;
   }
@@ -117,7 +117,7 @@ absl::StatusOr<Group*> Fabric::GroupFor(Time now, PodState& pod,
     return &groups_.at(newest->second);
   if (pod.groups.size() >= pod.record.groups()) {
     return absl::ResourceExhaustedError(absl::StrCat(
-        "the pod ", pod.name(), " has no room: its quota is ", pod.record.groups(), " groups"));
+        "the pod ", pod.name(), " has no room: its quota of groups is ", pod.record.groups()));
   }
   if (groups_.size() == kMaxCid) return absl::ResourceExhaustedError("the fabric has no free cid");
 
@@ -168,8 +168,8 @@ absl::Status Fabric::OnReady(Time now, PodMember& member, control::Port port) {
   if (!address || !switch_->IsHosts(*address) ||
       address->ip != member.lease.value_or(address->ip) ||
       *address != member.address.value_or(*address)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("rank ", member.rank, " is not at an address that it may have"));
+    return absl::InvalidArgumentError(absl::StrCat(
+        "rank ", member.rank, " is not on a host of the lab; on veth, start it with `weft run`"));
   }
   // On a shared host, the group of the last process at that port may still be there.
   if (!member.address && !Admit(now, member, *address)) {
@@ -217,6 +217,7 @@ void Fabric::Depart(Time now, PodMember& member, const std::string& how,
 }
 
 void Fabric::OnStreamEnded(Time now, StreamId stream) {
+  if (!starting()) early_.erase(stream);
   if (early_.contains(stream)) early_[stream].ended = true;
   if (PodMember* member = roster_.On(stream)) Depart(now, *member, "died");
   if (switch_ && switch_->stream() == stream) OnSwitchGone(now);
@@ -244,11 +245,16 @@ void Fabric::Tend(Group& group) {
   if (group.finished()) Erase(group);
 }
 
-void Fabric::Erase(Group& group) {
+void Fabric::ForgetName(const Group& group) {
   const control::GroupRecord& record = group.record();
-  const uint32_t cid = record.plan().cid();
   const auto newest = newest_groups_.find({record.sdi(), record.name(), record.endpoints()});
-  if (newest != newest_groups_.end() && newest->second == cid) newest_groups_.erase(newest);
+  if (newest != newest_groups_.end() && newest->second == record.plan().cid())
+    newest_groups_.erase(newest);
+}
+
+void Fabric::Erase(Group& group) {
+  const uint32_t cid = group.record().plan().cid();
+  ForgetName(group);
   if (switch_) switch_->ReleaseClaims(cid);
   group.pod().groups.erase(cid);
   groups_.erase(cid);

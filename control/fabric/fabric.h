@@ -35,6 +35,8 @@ class Fabric {
   std::optional<absl::Status> KeyOutcome(const std::string& pod, uint64_t generation);
   absl::StatusOr<control::Pods> GetPods(const std::string& name);
 
+  // Until the switch has told it what is running, or has had time to.
+  bool starting() const { return starting_until_ != kNever; }
   // The answer also shows that the switch has obeyed all that came before.
   uint64_t AskForUsage() { return switch_ ? switch_->AskForUsage() : 0; }
   bool HasUsage(uint64_t question) const { return !switch_ || switch_->Answered(question); }
@@ -62,15 +64,18 @@ class Fabric {
               std::optional<int64_t> next_chunk = {});
   // Call after any event of a group.
   void Tend(Group& group);
+  void ForgetName(const Group& group);
   void Erase(Group& group);
 
   // fabric_switch.cc
   absl::Status Welcome(Time now, StreamId stream, const control::SwitchUp::Hello& hello);
   bool Adopt(Time now, const control::GroupRecord& record,
              const std::map<MemberId, const control::MemberRecord*>& members);
-  absl::Status Resume(Time now, StreamId stream, const control::MemberUp::Resume& resume);
+  absl::Status Resume(Time now, StreamId stream, const control::MemberUp::Resume& resume,
+                      bool owner);
   void OnSwitchGone(Time now);
-  void Hold(StreamId stream, const control::MemberUp& message, bool owner);
+  // False if the message need not wait for the switch.
+  bool Hold(StreamId stream, const control::MemberUp& message, bool owner);
   void EndStartUp(Time now);
   void GiveUpOnAbsentMembers(Time now);
 
@@ -95,7 +100,6 @@ class Fabric {
   uint32_t last_cid_ = 0;
   Time next_timer_ = kNever;
 
-  // Until the switch has come or this has passed, nobody knows what is running.
   Time starting_until_ = kNever;
   std::map<StreamId, Early> early_;
   Time absent_until_ = kNever;

@@ -54,7 +54,11 @@ void Fabric::Expel(Time now, const std::vector<MemberId>& members, const std::st
         ToError(absl::PermissionDeniedError(absl::StrCat("this rank was removed from the pod ",
                                                          roster_.at(id).record.pod(), ": ", why)));
   }
-  for (const MemberId id : members) Depart(now, *roster_.Find(id), "was removed from the pod");
+  for (const MemberId id : members) {
+    // Ranks that come next are of a new job, and not late for this one.
+    ForgetName(groups_.at(roster_.at(id).cid));
+    Depart(now, *roster_.Find(id), "was removed from the pod");
+  }
 }
 
 absl::StatusOr<uint64_t> Fabric::RotateKey(Time now, const std::string& pod) {
@@ -73,7 +77,7 @@ std::optional<absl::Status> Fabric::KeyOutcome(const std::string& pod, uint64_t 
 }
 
 void Fabric::TendKeys(Time now, PodState& pod) {
-  if (!pod.keys || starting_until_ != kNever) return;
+  if (!pod.keys || starting()) return;
   pod.keys->OnTime(now, switch_ ? switch_->longest_flight() : Duration());
   next_timer_ = std::min(next_timer_, pod.keys->NextDeadline());
   for (const KeyRing::Holder holder : pod.keys->TakeStale()) {

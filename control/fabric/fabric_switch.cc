@@ -32,10 +32,14 @@ absl::Status Fabric::Start(Time now, const Records& stored,
   return pods_.Change(now, changes, nullptr, true);
 }
 
-void Fabric::Hold(StreamId stream, const control::MemberUp& message, bool owner) {
+bool Fabric::Hold(StreamId stream, const control::MemberUp& message, bool owner) {
+  // However late the switch is, it may still be running that member's group.
+  const bool resumes = met_switches_.empty() && (message.has_resume() || early_.contains(stream));
+  if (!starting() && !resumes) return false;
   Early& early = early_[stream];
   early.owner = owner;
   if (early.messages.size() < kMostEarlyMessages) early.messages.push_back(message);
+  return true;
 }
 
 void Fabric::EndStartUp(Time now) {
@@ -135,12 +139,16 @@ bool Fabric::Adopt(Time now, const control::GroupRecord& record,
   return true;
 }
 
-absl::Status Fabric::Resume(Time now, StreamId stream, const control::MemberUp::Resume& resume) {
+absl::Status Fabric::Resume(Time now, StreamId stream, const control::MemberUp::Resume& resume,
+                            bool owner) {
   PodMember* member = roster_.Find(resume.member());
   if (member == nullptr || member->stream ||
       Sha256(member->record.ticket()) != Sha256(resume.ticket())) {
-    return absl::UnavailableError(
-        "the group is no longer in the fabric: its switch died, or it or this rank was removed");
+    if (pods_.Authenticate(resume.credentials(), owner).ok())
+      return absl::UnavailableError(
+          "the group is no longer in the fabric: it ended, or its switch died");
+    return absl::PermissionDeniedError(
+        "this rank was removed: its token was revoked, or its pod deleted");
   }
   roster_.Connect(*member, stream);
   if (PodState& pod = *member->pod; pod.keys) {

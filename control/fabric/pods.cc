@@ -210,6 +210,8 @@ absl::StatusOr<Pods::Entry> Pods::Authenticate(const control::Credentials& crede
     if (token != pod->tokens.end()) return Entry{pod, token->second.id()};
     if (pod->record.open() && owner && credentials.token().empty()) return Entry{pod};
   }
+  if (!named && !credentials.token().empty())
+    return absl::PermissionDeniedError("WEFT_TOKEN is set without WEFT_POD; set both or neither");
   if (!named || credentials.token().empty()) {
     return absl::PermissionDeniedError(
         "set WEFT_POD and WEFT_TOKEN; an operator gets them from `weft pod env NAME`");

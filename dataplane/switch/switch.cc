@@ -94,6 +94,12 @@ control::SwitchUsage UsageOf(WorkerLoop& loop) {
 }
 
 absl::Status Serve(const SwitchConfig& config, Worker& worker) {
+  // A switch that was killed leaves its socket behind.
+  if (std::error_code ignored; std::filesystem::is_socket(config.socket, ignored) &&
+                               !MessageSocket::Connect(config.socket).ok() &&
+                               errno == ECONNREFUSED) {
+    unlink(config.socket.c_str());
+  }
   WEFT_ASSIGN_OR_RETURN(MessageSocket listener, MessageSocket::Listen(config.socket));
   const absl::Cleanup remove_socket = [&] { unlink(config.socket.c_str()); };
   WorkerLoop loop(worker, config.busy_poll);

@@ -68,6 +68,7 @@ class FabricHarness : public testing::Test {
     control::MemberUp up;
     up.mutable_resume()->set_member(attached[stream].member());
     up.mutable_resume()->set_ticket(attached[stream].ticket());
+    *up.mutable_resume()->mutable_credentials() = credentials;
     Say(stream, up);
   }
 

@@ -104,7 +104,7 @@ TEST_F(PodsTest, APodTakesOnlyItsQuota) {
   Join(3, 0, 1, "second");
   EXPECT_THAT(Error(3), HasSubstr("it has 5 of its 5 slots"));
   Join(4, 0, 1, "third");
-  EXPECT_THAT(Error(4), HasSubstr("its quota is 2 groups"));
+  EXPECT_THAT(Error(4), HasSubstr("its quota of groups is 2"));
   credentials.Clear();
   Join(5, 0, 1);
   EXPECT_EQ(last[5].formed().window(), 28);
@@ -203,7 +203,7 @@ TEST_F(PodsTest, ARevocationThatOnlyReachedTheDiskHoldsAfterARestart) {
   Resume(2);
   Greet();
   Pass(seconds(1));
-  EXPECT_THAT(Error(2), HasSubstr("removed"));
+  EXPECT_EQ(last[2].end().error().code(), static_cast<int>(absl::StatusCode::kPermissionDenied));
   EXPECT_TRUE(Rotated(generation));
   EXPECT_FALSE(Accepts(kSwitchStream, Sends(2)));
 }
@@ -251,6 +251,31 @@ TEST_F(PodsTest, ARestartKeepsWhatRunsAndRepeatsNoIncarnationOrAddress) {
   Pass(seconds(11));
   EXPECT_EQ(Error(1), "rank 1 left or died while the controller was away");
   EXPECT_EQ(Reserved(), last[3].formed().window());
+}
+
+TEST_F(PodsTest, AGroupSurvivesASwitchThatIsLateToARestartedController) {
+  StartPair();
+  Restart();
+  Resume(1);
+  Pass(seconds(30));
+  Resume(2);
+  Join(3, 0, 1);
+  EXPECT_EQ(Error(3), "the fabric has no switch");
+  Greet();
+  Pass(seconds(30));
+  EXPECT_TRUE(last[1].has_formed() && last[2].has_formed());
+  EXPECT_EQ(Show().member_count(), 2);
+}
+
+TEST_F(PodsTest, AJobWithANewTokenIsNotTakenForTheOneThatWasRevoked) {
+  ASSERT_TRUE(Create("a").ok());
+  const uint32_t token = UseNewToken("a");
+  Join(1, 0, 2);
+  Revoke(token);
+  UseNewToken("a");
+  Join(2, 1, 2);
+  Join(3, 0, 2);
+  EXPECT_TRUE(last[2].has_formed());
 }
 
 TEST_F(PodsTest, NewsOfALeaverSurvivesARestart) {

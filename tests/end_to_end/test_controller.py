@@ -81,6 +81,17 @@ def test_a_lab_starts_its_controller_again(start_lab, scratch):
     assert ask(ranks, "allreduce 5000") == {"ok"}
 
 
+def test_a_switch_that_was_killed_can_be_started_again(daemons):
+    daemons.start_controller()
+    first = daemons.start_switch()
+    pod = daemons.fabric.pod("create a")
+    first.kill()
+    first.wait()
+    wait_for(lambda: daemons.fabric.status()["switches"] == [])
+    daemons.start_switch()
+    assert ask(daemons.fabric.group(2, **pod), "allreduce 5000") == {"ok"}
+
+
 def test_the_state_is_its_owners_alone_and_holds_no_token(daemons):
     daemons.start_controller(preexec_fn=lambda: os.umask(0))
     token = daemons.fabric.pod("create a")["WEFT_TOKEN"]

@@ -12,8 +12,9 @@ namespace {
 absl::StatusOr<uint32_t> ParsePeriod(const std::string& text) {
   if (Plain(text) == "never" || Plain(text) == "0") return 0;
   const Duration period = ParseDeadline(text).value_or(Duration());
-  if (period >= std::chrono::seconds(1)) return period / std::chrono::seconds(1);
-  return BadInput(Quoted(text), " is not `never`, nor a time from 1s to 1000h such as 30m");
+  if (period > Duration() && period % std::chrono::seconds(1) == Duration())
+    return period / std::chrono::seconds(1);
+  return BadInput(Quoted(text), " is not `never`, nor whole seconds from 1s to 1000h such as 30m");
 }
 
 struct Arguments {
@@ -61,7 +62,7 @@ CLI::App& WithSettings(CLI::App& app, PodOptions& options) {
   AddNumber(app, "--groups", options.groups, 0, UINT32_MAX, "At one time; 64 at first");
   AddParsed(app, "--rotate-every", options.rotate_seconds, ParsePeriod, "",
             "A time, or never; 1h at first");
-  AddNumber(app, "--rotate-after", options.rotate_packets, 1, INT64_MAX,
+  AddNumber(app, "--rotate-after", options.rotate_packets, 1, int64_t{1} << 31,
             "Packets that one sender seals under a key; 2147483648 at first");
   return app;
 }
@@ -99,7 +100,8 @@ void AddPodCommands(CLI::App& app, Chosen& chosen) {
       pod, "create", "Make a pod, and print the variables that its jobs need",
       [](auto& console, auto& with) { return console.Create(with.name, with.options); });
   WithSettings(create, given.options)
-      .add_flag("--plaintext", given.options.plaintext, "Use a CRC, and no encryption");
+      .add_flag("--plaintext", given.options.plaintext, "Use a CRC, and no encryption")
+      ->excludes("--rotate-every", "--rotate-after");
   commands.Add(
       pod, "list", "List the pods", [](auto& console, auto&) { return console.List(); }, false);
   commands.Add(pod, "show", "Show a pod's quota, key, tokens and members",
