@@ -12,7 +12,7 @@ import pytest
 
 from frames import crc32c
 from harness import (BUILD, LINKS, NO_ROOM, PIPES, RANK_LOST, REFUSED, TEST_RANK, WEFT, answers,
-                     ask, run, run_ranks, tell, wait_for, weft)
+                     ask, run_ranks, tell, wait_for, weft)
 
 ENDPOINT = BUILD / "tests" / "test-endpoint"
 # What rank 0 of a spinning group contributes, from its element 1000 on.
