@@ -14,7 +14,7 @@ namespace weft {
 class Controller final : public Operations {
  public:
   // It is called with the lock held.
-  using Postman = std::function<void(Outbox)>;
+  using Postman = std::function<void(Outbox&&)>;
 
   explicit Controller(Fabric& fabric) : fabric_(fabric) {}
   void Start(Postman postman);

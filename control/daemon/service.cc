@@ -9,8 +9,9 @@ grpc::Status Answer(const absl::Status& status, control::Empty* /*reply*/) { ret
 
 template <typename Reply>
 grpc::Status Answer(absl::StatusOr<Reply> result, Reply* reply) {
-  if (result.ok()) *reply = *std::move(result);
-  return ToRpc(result.status());
+  if (!result.ok()) return ToRpc(result.status());
+  *reply = *std::move(result);
+  return grpc::Status::OK;
 }
 
 template <typename Reply, typename Body>

@@ -112,7 +112,7 @@ struct AllStreams {
 void ServeStreams(ControllerService& service, grpc::ServerCompletionQueue& queue,
                   Controller& controller) {
   const auto all = std::make_shared<AllStreams>(service, queue);
-  controller.Start([all](Outbox outbox) {
+  controller.Start([all](Outbox&& outbox) {
     for (auto& [id, message] : outbox.to_members) all->members.Send(id, std::move(message));
     for (auto& [id, message] : outbox.to_switches) all->switches.Send(id, std::move(message));
   });

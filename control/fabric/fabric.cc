@@ -138,13 +138,13 @@ absl::StatusOr<Group*> Fabric::GroupFor(Time now, PodState& pod,
   plan.set_deadline_ms(join.deadline_ms());
   if (start_psn_) plan.set_start_psn(*start_psn_);
   newest_groups_[{pod.record.sdi(), join.group(), join.endpoints()}] = last_cid_;
-  return &AddGroup(now, pod, std::move(record));
+  return &AddGroup(now, pod, record);
 }
 
-Group& Fabric::AddGroup(Time now, PodState& pod, control::GroupRecord record) {
+Group& Fabric::AddGroup(Time now, PodState& pod, const control::GroupRecord& record) {
   const uint32_t cid = record.plan().cid();
   pod.groups.insert(cid);
-  return groups_.try_emplace(cid, now, std::move(record), pod, *switch_, roster_).first->second;
+  return groups_.try_emplace(cid, now, record, pod, *switch_, roster_).first->second;
 }
 
 void Fabric::TellToAttach(const PodMember& member) {

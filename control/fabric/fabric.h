@@ -54,7 +54,7 @@ class Fabric {
   // fabric.cc
   absl::Status Join(Time now, StreamId stream, const control::MemberUp::Join& join, bool owner);
   absl::StatusOr<Group*> GroupFor(Time now, PodState& pod, const control::MemberUp::Join& join);
-  Group& AddGroup(Time now, PodState& pod, control::GroupRecord record);
+  Group& AddGroup(Time now, PodState& pod, const control::GroupRecord& record);
   absl::Status OnReady(Time now, PodMember& member, control::Port port);
   // False if the address is another pod's.
   bool Admit(Time now, PodMember& member, EndpointAddress address);

@@ -41,6 +41,8 @@ class LossDetector {
 
   // A timeout's resend must not wait for the window, which the packets behind it may fill.
   bool timed_out() const { return timed_out_; }
+  // A trickle of packets that ask for no ACK puts off every probe, and would end in a timeout.
+  bool WantsAnswer(Time now) const { return now - answered_at_ > timers_.retransmit / 4; }
   Time last_sent() const { return sent_at_; }
   Duration smoothed_rtt() const { return smoothed_rtt_.value_or(Duration()); }
   Time ProbeDeadline() const;

@@ -100,6 +100,7 @@ class Sender {
   bool PollRequest(Time now, Outbound& out);
   std::optional<PdsControl> PollControl(Time now);
   PdsControl Probe(Time now);
+  void AskAboutResponses();
   PdsControl AskAbout(MessageId id);
 
   const uint16_t id_;
@@ -125,6 +126,7 @@ class Sender {
   MessageId cleared_ = 0;   // The target was told that all below it are answered.
   MessageId overdue_ = -1;  // Its guaranteed response seems lost.
   MessageId asked_about_ = -1;
+  std::pair<MessageId, MessageId> to_ask_;  // A range whose responses may have been lost.
   uint64_t probe_order_ = 0;
   std::optional<Time> base_probe_sent_at_;
   std::optional<Time> held_until_;

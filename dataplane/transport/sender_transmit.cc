@@ -42,7 +42,8 @@ bool Sender::PollRequest(Time now, Outbound& out) {
   clear_wanted_ = false;
   request.ordered = ordered_;
   request.retx = retx;
-  request.ack_requested = retx || (opening() && *id == 0) || window_tight || last;
+  request.ack_requested =
+      retx || (opening() && *id == 0) || window_tight || last || loss_.WantsAnswer(now);
   request.clear_psn_offset = static_cast<int16_t>(cleared_ - 1 - *id);
   request.psn = PsnOf(*id);
   request.spdcid = id_;
@@ -64,7 +65,12 @@ std::optional<PdsControl> Sender::PollControl(Time now) {
     control.retx = state_ == State::kCloseSent && !start_closing;
     return control;
   }
-  if (overdue_ == window_.first_unanswered() && overdue_ != asked_about_) return AskAbout(overdue_);
+  if (overdue_ == window_.first_unanswered() && overdue_ != asked_about_) AskAboutResponses();
+  for (; to_ask_.first < to_ask_.second; ++to_ask_.first) {
+    const MessageId id = to_ask_.first;
+    if (id >= window_.first_unanswered() && window_[id].state == SendWindow::State::kArrived)
+      return AskAbout(to_ask_.first++);
+  }
   if (now >= ClearDeadline()) {
     cleared_ = window_.first_unanswered();
     clear_wanted_ = false;
@@ -94,8 +100,10 @@ PdsControl Sender::Probe(Time now) {
     return Control(ControlType::kCloseCommand, PsnOf(window_.first_unsent()), 0);
   }
   // The answer to a Probe holds no response.
-  if (window_.first_unanswered() < window_.first_unacked())
-    return AskAbout(window_.first_unanswered());
+  if (window_.first_unanswered() < window_.first_unacked()) {
+    AskAboutResponses();
+    return AskAbout(to_ask_.first++);
+  }
   // Those known to be lost may be waiting for the very room that the packets behind them hold.
   MessageId doubtful = window_.first_unacked();
   while (doubtful < window_.first_unsent() && !window_.InFlight(doubtful)) ++doubtful;
@@ -107,8 +115,14 @@ PdsControl Sender::Probe(Time now) {
   return probe;
 }
 
+// All at once, or each lost response would cost a round trip of its own.
+void Sender::AskAboutResponses() {
+  asked_about_ = window_.first_unanswered();
+  to_ask_ = {window_.first_unanswered(), window_.first_unsent()};
+}
+
 PdsControl Sender::AskAbout(MessageId id) {
-  asked_about_ = id;
+  if (window_.InFlight(id)) asked_about_ = id;
   const uint32_t message_id =
       std::visit([](const auto& header) { return header.message_id; }, window_[id].message.header);
   PdsControl request = Control(ControlType::kAckRequest, PsnOf(id), message_id << 16);

@@ -41,6 +41,16 @@ TEST(Group, HasUpTo256Ranks) {
   EXPECT_THROW(cluster.AddGroup(257, SmallPlan(), {}), std::invalid_argument);
 }
 
+TEST(Group, ATrickleOfSmallCallsIsNeverSentTwice) {
+  Cluster cluster(1, {.delay = std::chrono::microseconds(900)});
+  GroupPlan plan = SmallPlan();
+  plan.window = 256;
+  const auto group = cluster.AddGroup(2, plan, std::vector<ScriptedCall>(500, {.count = 1}));
+  ASSERT_TRUE(cluster.RunUntilFinished());
+  ExpectAllRight(group);
+  EXPECT_EQ(cluster.worker().Usage().retransmissions, 0);
+}
+
 TEST(Group, EveryGroupThatIsAdmittedGetsItsConnections) {
   Cluster cluster(1);
   std::vector<SimRank*> last;

@@ -225,6 +225,19 @@ TEST_F(Messages, UnexpectedSendsOfSeveralPacketsCompleteManyToARoundTrip) {
   EXPECT_EQ(a.completions.size(), 200);
 }
 
+TEST_F(Messages, LostResponsesAreAskedForTogether) {
+  network.faults.delay = milliseconds(5);
+  drop = [&, seen = 0](const Wire& wire) mutable {
+    Inbound inbound;
+    return !Unseal(wire, {}, inbound) && inbound.envelope.source == kB.ip && ++seen < 200 &&
+           seen % 5 == 0;
+  };
+  Wire data(8);
+  for (int i = 0; i < 200; ++i) Post(a, {.verb = WEFT_SEND}, data);
+  network.RunFor(milliseconds(150));
+  EXPECT_EQ(a.completions.size(), 200) << "39 were lost, and this is 15 round trips";
+}
+
 TEST_F(Messages, ATargetThatIsClosingSaysSo) {
   b.messenger().Close(network.now());
   Wire data(10);
