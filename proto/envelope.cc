@@ -16,8 +16,9 @@ using IpHeader = std::array<uint32_t, kIpWords>;
 
 // The ones' complement sum of RFC 1071.
 uint16_t HeaderSum(const IpHeader& ip) {
-  uint64_t sum = 0;
-  for (const uint32_t word : ip) sum += word;
+  // No loops over the header: GCC would load its words as a vector just after storing them, which
+  // stalls.
+  uint64_t sum = uint64_t{ip[0]} + ip[1] + ip[2] + ip[3] + ip[4];
   for (int fold = 0; fold < 3; ++fold) sum = (sum & 0xffff) + (sum >> 16);
   return sum;
 }
@@ -29,8 +30,8 @@ MaybeDrop ParseEnvelope(Bytes head, size_t frame_bytes, Envelope& out) {
   if (LoadBe<uint16_t>(head, kEtherTypeOffset) != kEtherTypeIpv4) return Drop::kNotIpv4;
   if (head.size() < kEnvelopeBytes) return Drop::kTruncatedFrame;
 
-  IpHeader ip;
-  for (size_t i = 0; i < kIpWords; ++i) ip[i] = LoadBe<uint32_t>(head, kEthernetBytes + 4 * i);
+  const auto word = [&](size_t i) { return LoadBe<uint32_t>(head, kEthernetBytes + 4 * i); };
+  const IpHeader ip = {word(0), word(1), word(2), word(3), word(4)};
   if (ip[0] >> 24 != kVersion4NoOptions || HeaderSum(ip) != 0xffff) return Drop::kBadIpHeader;
   if ((ip[1] & kFragmentBits) != 0) return Drop::kFragment;
   if ((ip[2] >> 16 & 0xff) != IPPROTO_UDP) return Drop::kNotUdp;
@@ -66,7 +67,9 @@ void WriteEnvelope(const Envelope& envelope, MutableBytes head) {
                  uint32_t{envelope.ttl} << 24 | IPPROTO_UDP << 16, envelope.source.value,
                  envelope.destination.value};
   ip[2] |= 0xffff - HeaderSum(ip);
-  for (size_t i = 0; i < kIpWords; ++i) StoreBe<uint32_t>(head, kEthernetBytes + 4 * i, ip[i]);
+  StoreBe<uint64_t>(head, kEthernetBytes, uint64_t{ip[0]} << 32 | ip[1]);
+  StoreBe<uint32_t>(head, kEthernetBytes + 8, ip[2]);
+  StoreBe<uint64_t>(head, kIpSourceOffset, uint64_t{ip[3]} << 32 | ip[4]);
 
   StoreBe<uint16_t>(head, kUdpOffset, envelope.source_port);
   StoreBe<uint16_t>(head, kUdpOffset + 2, envelope.destination_port);

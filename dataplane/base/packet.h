@@ -115,11 +115,14 @@ struct Frame {
   Bytes head() const { return Bytes(head_storage).first(head_bytes); }
   Bytes tail() const { return Bytes(tail_storage).first(tail_bytes); }
   size_t size() const { return head_bytes + payload.bytes.size() + tail_bytes; }
-  // Of a frame that we composed, so it needs no check.
+  // Of a frame that we composed, so it needs no check. It has no MAC addresses.
   Envelope envelope() const {
-    Envelope fields;
-    ParseEnvelope(head(), size(), fields);
-    return fields;
+    return {.traffic_class = head_storage[kIpTrafficClassOffset],
+            .source = source(),
+            .destination = destination(),
+            .source_port = LoadBe<uint16_t>(head_storage, kUdpOffset),
+            .destination_port = LoadBe<uint16_t>(head_storage, kUdpOffset + 2),
+            .datagram_bytes = static_cast<uint16_t>(size() - kEnvelopeBytes)};
   }
   IpAddress source() const { return {LoadBe<uint32_t>(head_storage, kIpSourceOffset)}; }
   IpAddress destination() const { return {LoadBe<uint32_t>(head_storage, kIpDestinationOffset)}; }

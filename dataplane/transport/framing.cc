@@ -65,7 +65,12 @@ MaybeDrop ReadHeaders(Bytes head, Bytes packet, Inbound& out) {
 MaybeDrop Unseal(Bytes frame, Bytes detached_payload, Inbound& out) {
   alignas(kCacheLineBytes) std::array<uint8_t, kCopiedBytes> copy;
   MutableBytes head = MutableBytes(copy).first(std::min(frame.size(), copy.size()));
-  std::copy_n(frame.begin(), head.size(), head.begin());
+  // A constant size is copied in line.
+  if (head.size() == copy.size()) {
+    std::memcpy(copy.data(), frame.data(), copy.size());
+  } else {
+    std::ranges::copy(frame, copy.begin());
+  }
 
   const size_t apart = detached_payload.size();
   if (const MaybeDrop drop = ParseEnvelope(head, frame.size() + apart, out.envelope)) return drop;
