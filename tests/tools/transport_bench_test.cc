@@ -179,11 +179,11 @@ struct FaultyFabric {
       Rank& peer = fabric->ranks[request.peer];
       if (IsSend(request.op) && peer.receives.size() < (request.buffer.empty() ? 1 : 2))
         return false;
-      const Fault fault = number == 0 && ++requests == kMessages ? fabric->fault : Fault::kNone;
-      if (fault == Fault::kRepeat) peer.Take(request, number);
-      if (fault != Fault::kDrop) {
+      const Fault met = number == 0 && ++requests == kMessages ? fabric->fault : Fault::kNone;
+      if (met == Fault::kRepeat) peer.Take(request, number);
+      if (met != Fault::kDrop) {
         const MutableBytes placed = peer.Take(request, number);
-        if (fault == Fault::kLastByte) placed.back() ^= 1;
+        if (met == Fault::kLastByte) placed.back() ^= 1;
       }
       ready.push_back({Completion::Kind::kRequest, request.context});
       return true;
