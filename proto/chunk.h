@@ -13,10 +13,39 @@ inline constexpr uint32_t kMaxJobId = (1U << 24) - 1;
 inline constexpr uint16_t kCsnModulus = 4096;
 
 enum class Collective : uint8_t {
+  kReduce = 0,
   kAllReduce = 1,
   kBarrier = 3,
-  kFault = 0xf0,  // From the vendor range: a result that ends the group.
+  kBroadcast = 5,  // UET's SYNCBCAST, which waits for every rank.
+  // From the vendor range.
+  kFault = 0xf0,  // A result that ends the group.
+  kReduceScatter = 0xf1,
+  kAllGather = 0xf2,
+  kAllToAll = 0xf3,
 };
+
+struct CollectiveInfo {
+  Collective id;
+  std::string_view name;
+  bool reduces = false;
+  bool rooted = false;
+};
+// In the order of weft_collective.
+inline constexpr auto kCollectives = std::to_array<CollectiveInfo>({
+    {Collective::kAllReduce, "all-reduce", true},
+    {Collective::kReduce, "reduce", true, true},
+    {Collective::kBroadcast, "broadcast", false, true},
+    {Collective::kBarrier, "barrier"},
+    {Collective::kReduceScatter, "reduce-scatter", true},
+    {Collective::kAllGather, "all-gather"},
+    {Collective::kAllToAll, "all-to-all"},
+});
+inline constexpr auto kCollectivesByCode = IndexByCode(kCollectives);
+
+// Null for a code that is no call.
+constexpr const CollectiveInfo* InfoOf(Collective collective) {
+  return kCollectivesByCode[static_cast<uint8_t>(collective)];
+}
 
 // What all members must agree on in one call.
 struct Signature {

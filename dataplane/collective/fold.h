@@ -7,11 +7,23 @@
 
 namespace weft {
 
-// Reduces `inputs`, each as long as `out`, element by element and in order, starting from the first
-// one's value. 16-bit floats accumulate in float32 and are rounded once, to nearest even. Any NaN
-// gives the canonical one, -0 is less than +0, and integers wrap. No buffer need be aligned, and
-// the caller's rounding and flush-to-zero modes make no difference.
-// `type` and `op` must be ones that InfoOf knows.
-void Fold(DataType type, ReduceOp op, std::span<const uint8_t* const> inputs, MutableBytes out);
+// One aggregator's part of a reduction. Between aggregators the values travel as partials, which
+// have not been rounded or divided yet.
+struct FoldStep {
+  DataType type{};
+  ReduceOp op{};
+  uint32_t ranks = 0;          // Of the whole group. An average divides by it.
+  bool from_partials = false;  // If not, the inputs are elements,
+  bool to_partials = false;    // and so is the output. Never both.
+};
+
+// The size of one partial, which is never less than ElementBytes. It needs a reduction that has
+// one.
+size_t PartialBytes(DataType type, ReduceOp op);
+
+// Reduces `count` values of each input, one position at a time and in order, starting from the
+// first input's value, by the rules of docs/collectives.md. No buffer need be aligned, and the
+// caller's rounding and flush-to-zero modes make no difference. Any bytes are safe as input.
+void Fold(const FoldStep& step, std::span<const uint8_t* const> inputs, size_t count, uint8_t* out);
 
 }  // namespace weft
