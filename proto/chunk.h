@@ -1,6 +1,8 @@
 // Weft's "streamed" collective protocol inside UET's in-network collective messages.
 #pragma once
 
+#include <bitset>
+
 #include "proto/reduction.h"
 #include "proto/ses.h"
 
@@ -11,6 +13,8 @@ inline constexpr uint64_t kMaxCount = (uint64_t{1} << 48) - 1;
 inline constexpr uint32_t kMaxCid = (1U << 20) - 1;
 inline constexpr uint32_t kMaxJobId = (1U << 24) - 1;
 inline constexpr uint16_t kCsnModulus = 4096;
+
+using RankSet = std::bitset<kMaxFanIn>;
 
 enum class Collective : uint8_t {
   kReduce = 0,
@@ -80,13 +84,45 @@ constexpr Signature Unpack(SignatureWords words) {
           .count = words.header_data >> 16};
 }
 
-// A contribution or a result: one message of one packet.
+// Neighbouring slots share a stripe, so that runs of packets stay whole.
+constexpr size_t StripeOf(size_t slot, size_t window, size_t stripes) { return slot * stripes / window; }
+
+// Where a chunk is going. It travels as the resource index.
+enum class Leg : uint8_t {
+  kUp = 0,      // A contribution, or a leaf's partial.
+  kDown = 1,    // A result.
+  kAcross = 2,  // A piece of an all-to-all, from rank to rank.
+};
+
+// The bytes of a chunk's result that a contributor asks for.
+struct Share {
+  static constexpr uint16_t kToEnd = 0xffff;
+
+  uint16_t begin = 0;
+  uint16_t end = kToEnd;
+
+  static constexpr Share None() { return {0, 0}; }
+  // The whole is 0.
+  constexpr uint32_t Packed() const { return uint32_t{begin} << 16 | (end ^ kToEnd); }
+  static constexpr Share Unpacked(uint32_t word) {
+    return {static_cast<uint16_t>(word >> 16), static_cast<uint16_t>(word ^ kToEnd)};
+  }
+  constexpr Bytes Of(Bytes result) const {
+    const Bytes head = result.first(std::min<size_t>(end, result.size()));
+    return head.subspan(std::min<size_t>(begin, head.size()));
+  }
+  bool operator==(const Share&) const = default;
+};
+
+// One message of one packet.
 struct ChunkHeader {
   uint32_t job_id = 0;
   uint32_t cid = 0;
-  uint32_t child = 0;  // Which of the aggregator's children sends or gets it.
+  uint32_t child = 0;  // The rank, or between switches the branch, that sends it or gets it.
   uint32_t token = 0;  // The low bits of the chunk's number.
   Signature signature;
+  Leg leg = Leg::kUp;
+  uint32_t detail = 0;  // Going up, a packed Share. Going across, which piece it is.
 
   // The chunk number with this token that is nearest to `reference`.
   constexpr int64_t NumberNear(int64_t reference) const {
@@ -102,8 +138,9 @@ constexpr SesRequest ToRequest(const ChunkHeader& chunk, size_t payload_bytes) {
           .end_of_message = true,
           .start_of_message = true,
           .job_id = chunk.job_id,
+          .resource_index = static_cast<uint16_t>(chunk.leg),
           .initiator = chunk.child,
-          .buffer_offset = uint64_t{chunk.token} << 32,
+          .buffer_offset = uint64_t{chunk.token} << 32 | chunk.detail,
           .match_bits = words.inc_info,
           .header_data = words.header_data,
           .request_length = static_cast<uint32_t>(payload_bytes)};
@@ -113,14 +150,17 @@ inline Parsed<ChunkHeader> ParseChunk(const SesRequest& request, size_t payload_
   const bool known_version = request.version == 0 && request.match_bits >> 62 == 0;
   if (request.opcode != Opcode::kDeferrableSend || !known_version) return Drop::kUnsupported;
   if (!request.start_of_message || !request.end_of_message || !request.has_header_data ||
-      request.request_length != payload_bytes) {
+      request.request_length != payload_bytes ||
+      request.resource_index > static_cast<uint16_t>(Leg::kAcross)) {
     return Drop::kBadChunk;
   }
   return ChunkHeader{.job_id = request.job_id,
                      .cid = static_cast<uint32_t>(request.match_bits >> 28) & kMaxCid,
                      .child = request.initiator,
                      .token = static_cast<uint32_t>(request.buffer_offset >> 32),
-                     .signature = Unpack({request.match_bits, request.header_data})};
+                     .signature = Unpack({request.match_bits, request.header_data}),
+ .leg = static_cast<Leg>(request.resource_index),
+ .detail = static_cast<uint32_t>(request.buffer_offset)};
 }
 
 }  // namespace weft

@@ -39,13 +39,13 @@ std::string Differences(const Signature& a, const Signature& b) {
   return fields.empty() ? "chunk size" : absl::StrJoin(fields, " and ");
 }
 
-size_t Lowest(const std::bitset<kMaxFanIn>& ranks) {
+}  // namespace
+
+size_t Lowest(const RankSet& ranks) {
   size_t rank = 0;
   while (rank < ranks.size() && !ranks[rank]) ++rank;
   return rank;
 }
-
-}  // namespace
 
 Parsed<Fault> ParseFault(Bytes payload) {
   if (payload.size() != Fault::kBytes) return Drop::kBadChunk;
@@ -72,7 +72,7 @@ void WriteFault(const Fault& fault, MutableBytes out) {
   }
 }
 
-std::string DescribeRanks(const std::bitset<kMaxFanIn>& ranks) {
+std::string DescribeRanks(const RankSet& ranks) {
   std::vector<std::string> runs;
   for (size_t first = 0; first < ranks.size(); ++first) {
     if (!ranks[first]) continue;
@@ -86,8 +86,13 @@ std::string DescribeRanks(const std::bitset<kMaxFanIn>& ranks) {
 
 std::string Describe(const Signature& signature) {
   if (signature.collective == Collective::kBarrier) return "barrier";
-  return absl::StrCat("all-reduce (", NameOf(signature.op), " of ", signature.count, " ",
-                      NameOf(signature.type), ")");
+  const CollectiveInfo* info = InfoOf(signature.collective);
+  if (info == nullptr) return NameOf(signature.collective);
+  std::string text = absl::StrCat(std::string(info->name), " (");
+  if (info->reduces) absl::StrAppend(&text, NameOf(signature.op), " of ");
+  absl::StrAppend(&text, signature.count, " ", NameOf(signature.type));
+  if (info->rooted) absl::StrAppend(&text, info->reduces ? " to" : " from", " rank ", signature.root);
+  return text + ")";
 }
 
 std::string DescribeMismatch(const Fault& fault) {

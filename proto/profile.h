@@ -7,16 +7,28 @@
 namespace weft {
 
 // The addresses after the switch's own are dealt round the hosts, so each host has many.
+//
+// In a lab of several switches, each aggregator of each group is a site, with an address of its own.
+// Those are from 100.64.0.0/10, are dealt round the switches, and never leave the lab.
 struct AddressPlan {
   IpAddress switch_address;
   uint32_t addresses = 0;
   NodeId hosts = 1;
+  NodeId switches = 1;
+
+  static constexpr IpAddress kFirstSite{100U << 24 | 64U << 16};
+  static constexpr uint32_t kSites = 1U << 22;
 
   bool Contains(IpAddress ip) const { return IndexOf(ip) < addresses; }
   NodeId HostOf(IpAddress ip) const { return IndexOf(ip) % hosts; }
   // The host's addresses count from 0.
   IpAddress AddressOf(NodeId host, uint32_t nth = 0) const {
     return {switch_address.value + 1 + host + nth * hosts};
+  }
+  bool IsSite(IpAddress ip) const { return switches > 1 && ip.value - kFirstSite.value < kSites; }
+  NodeId SwitchOf(IpAddress site) const { return hosts + (site.value - kFirstSite.value) % switches; }
+  IpAddress SiteAt(NodeId node, uint32_t nth = 0) const {
+    return {kFirstSite.value + node - hosts + nth % (kSites / switches) * switches};
   }
 
  private:

@@ -1,6 +1,7 @@
 // What a lab file says, with every default filled in and every shape written out.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdint>
@@ -58,6 +59,19 @@ struct Topology {
   Paths paths = kDefaultPaths;
   std::optional<std::chrono::nanoseconds> base_rtt;  // Worked out from the links unless set.
 
+  // The switches that have no hosts.
+  std::vector<NodeId> Spines() const {
+    std::vector<bool> has_hosts(nodes.size());
+    for (const Link& link : links) {
+      const auto [low, high] = std::minmax(link.ends[0].node, link.ends[1].node);
+      if (low < hosts) has_hosts[high] = true;
+    }
+    std::vector<NodeId> spines;
+    for (NodeId node = hosts; node < nodes.size(); ++node) {
+      if (!has_hosts[node]) spines.push_back(node);
+    }
+    return spines;
+  }
   bool operator==(const Topology&) const = default;
 };
 

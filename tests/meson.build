@@ -58,7 +58,7 @@ unit_tests = executable(
   ],
   cpp_args: '-Wno-sign-compare',
   dependencies: [
-    simulation, usage_report, fabric, cli, bench_rank, transport_bench, management, manage,
+    simulation, steward, fabric, cli, bench_rank, transport_bench, management, manage,
     dependency('gtest_main'), dependency('gmock'), dependency('libpcap'),
   ],
   override_options: off_data_path,

@@ -9,12 +9,15 @@
 namespace weft {
 namespace {
 
-enum Standing { kGreeting, kWornKey, kFailure, kFarewell };
+enum Standing { kGreeting, kWornKey, kFailure, kSettled, kClosing, kMoving, kFarewell };
 
 std::optional<Standing> StandingOf(const control::MemberUp& message) {
   if (message.has_join()) return kGreeting;
   if (message.key_news().worn()) return kWornKey;
   if (message.has_failed()) return kFailure;
+  if (message.has_settled()) return kSettled;
+  if (message.has_closing()) return kClosing;
+  if (message.has_halted() || message.has_stuck()) return kMoving;
   return message.has_leave() ? std::optional(kFarewell) : std::nullopt;
 }
 
@@ -66,7 +69,11 @@ absl::Status Relay::Converse() {
 }
 
 void Relay::PassDown(control::MemberDown& message) {
-  formed_ |= message.has_formed();
+  if (message.has_formed()) {
+    formed_ = true;
+    const std::lock_guard lock(mutex_);
+    standing_.erase(kMoving);
+  }
   if (message.has_attach()) {
     resume_.mutable_resume()->set_member(message.attach().member());
     resume_.mutable_resume()->set_ticket(message.attach().ticket());

@@ -30,8 +30,8 @@ size_t WindowBytes(const control::Profile& fabric) {
 
 }  // namespace
 
-absl::StatusOr<Admission> Admit(const control::Port& aggregator,
-                                std::span<const control::Port> members, Room free,
+absl::StatusOr<Sizing> SizeGroup(const control::Port& aggregator,
+                                std::span<const control::Port> members,
                                 const control::Profile& fabric) {
   size_t mtu = aggregator.mtu();
   for (const control::Port& member : members) mtu = std::min<size_t>(mtu, member.mtu());
@@ -41,10 +41,6 @@ absl::StatusOr<Admission> Admit(const control::Port& aggregator,
   if (chunk_bytes == 0) {
     return absl::InvalidArgumentError(
         absl::StrCat("an MTU of ", mtu, " is too small; UET needs ", kSmallestMtu + credit_bytes));
-  }
-  if (members.size() > free.ranks) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the switch has no room: it serves at most ", kMostRanksPerSwitch, " ranks"));
   }
 
   size_t window = std::min({WindowBytes(fabric) / chunk_bytes, kMostChunksPerMember,
@@ -57,17 +53,7 @@ absl::StatusOr<Admission> Admit(const control::Port& aggregator,
   };
   fit(aggregator, members.size());
   for (const control::Port& member : members) fit(member, 1);
-
-  const size_t buffers_per_slot = members.size() + 1;
-  window = std::min({window, free.slots, free.buffers / buffers_per_slot});
-  if (window == 0) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the switch has no room for a group of ", members.size(),
-                     ": it needs a slot and ", buffers_per_slot, " buffers, and ", free.slots,
-                     " slots and ", free.buffers, " buffers are free"));
-  }
-  return Admission{static_cast<uint32_t>(window), static_cast<uint32_t>(chunk_bytes),
-                   RoomOf(window, members.size())};
+  return Sizing{static_cast<uint32_t>(window), static_cast<uint32_t>(chunk_bytes)};
 }
 
 }  // namespace weft

@@ -27,19 +27,18 @@ struct Room {
   }
 };
 
-// So that a contribution always finds room: for each slot, a buffer for each rank and one for the
+// So that a contribution always finds room: for each slot, a buffer for each child and one for the
 // result.
-inline Room RoomOf(size_t window, size_t ranks) { return {window, window * (ranks + 1), ranks}; }
+inline Room RoomOf(size_t slots, size_t children) { return {slots, slots * (children + 1), 0}; }
 
-struct Admission {
+struct Sizing {
   uint32_t window = 0;
   uint32_t chunk_bytes = 0;
-  Room reserved;
 };
 
-// Sizes a group's chunks and window. A group gets a smaller window before it is refused.
-absl::StatusOr<Admission> Admit(const control::Port& aggregator,
-                                std::span<const control::Port> members, Room free,
-                                const control::Profile& fabric = {});
+// The chunks and the window that suit a group's ports, if there is room.
+absl::StatusOr<Sizing> SizeGroup(const control::Port& aggregator,
+                                 std::span<const control::Port> members,
+                                 const control::Profile& fabric = {});
 
 }  // namespace weft

@@ -37,9 +37,9 @@ class Fabric {
 
   // Until the switch has told it what is running, or has had time to.
   bool starting() const { return starting_until_ != kNever; }
-  // The answer also shows that the switch has obeyed all that came before.
-  uint64_t AskForUsage() { return switch_ ? switch_->AskForUsage() : 0; }
-  bool HasUsage(uint64_t question) const { return !switch_ || switch_->Answered(question); }
+  // The answer also shows that the switches have obeyed all that came before.
+  uint64_t AskForUsage();
+  bool HasUsage(uint64_t question) const;
   control::FabricStatus Status(Time now, uint64_t question) const;
 
  private:
@@ -64,6 +64,7 @@ class Fabric {
               std::optional<int64_t> next_chunk = {});
   // Call after any event of a group.
   void Tend(Group& group);
+  void OnReport(Time now, Group& group, PodMember& member, const control::MemberUp& message);
   void ForgetName(const Group& group);
   void Erase(Group& group);
 
@@ -74,6 +75,15 @@ class Fabric {
   absl::Status Resume(Time now, StreamId stream, const control::MemberUp::Resume& resume,
                       bool owner);
   void OnSwitchGone(Time now);
+  void Readmit(Time now);
+  void ForgetLab(Time now);
+  absl::Status WelcomeSpine(Time now, StreamId stream, const control::SwitchUp::Hello& hello);
+  void OfferTrunk(NodeId node);
+  // Placement::kMain, or the node of a switch that is apart.
+  std::optional<NodeId> ProcessOn(StreamId stream) const;
+  void ReviewGroups(Time now, const absl::Status& loss = {});
+  // Only those that a group could do without.
+  void PingSwitches(Time now);
   // False if the message need not wait for the switch.
   bool Hold(StreamId stream, const control::MemberUp& message, bool owner);
   void EndStartUp(Time now);
@@ -84,6 +94,7 @@ class Fabric {
   void Dissolve(Time now, PodState& pod);
   // Call after any event of a pod's keys.
   void TendKeys(Time now, PodState& pod);
+  void SendKeys(PodState& pod);
   void TendKeysInTurn(Time now);
   void EnterSwitch(Time now, PodMember& member);
   void LeaveSwitch(PodMember& member);
@@ -93,11 +104,16 @@ class Fabric {
   Pods pods_;
   Roster roster_;
   std::optional<SwitchRecord> switch_;
-  std::map<uint32_t, Group> groups_;  // By cid.
+  Spines spines_;
+  std::optional<Placer> placer_;  // With switch_.
+  Cids cids_;
+  std::map<uint32_t, Group> groups_;  // By id.
   std::map<GroupName, uint32_t> newest_groups_;
   std::map<uint32_t, PodState*> keyed_in_switch_;  // By SDI.
   std::string last_rotated_;
-  uint32_t last_cid_ = 0;
+  uint64_t questions_ = 0;
+  Time ping_at_ = kNever;
+  bool has_new_room_ = false;
   Time next_timer_ = kNever;
 
   Time starting_until_ = kNever;

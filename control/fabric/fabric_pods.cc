@@ -12,6 +12,9 @@ absl::Status Fabric::ChangePods(Time now, const control::PodChanges& changes) {
   for (const control::PodChanges::Change& change : changes.changes()) {
     if (PodState* pod = pods_.Find(change.name()).value_or(nullptr)) TendKeys(now, *pod);
   }
+  // A quota may have grown.
+  if (std::ranges::any_of(changes.changes(), [](const auto& change) { return !change.has_create(); }))
+ ReviewGroups(now);
   return absl::OkStatus();
 }
 
@@ -56,7 +59,7 @@ void Fabric::Expel(Time now, const std::vector<MemberId>& members, const std::st
   }
   for (const MemberId id : members) {
     // Ranks that come next are of a new job, and not late for this one.
-    ForgetName(groups_.at(roster_.at(id).cid));
+    ForgetName(groups_.at(roster_.at(id).group));
     Depart(now, *roster_.Find(id), "was removed from the pod");
   }
 }
@@ -80,9 +83,16 @@ void Fabric::TendKeys(Time now, PodState& pod) {
   if (!pod.keys || starting()) return;
   pod.keys->OnTime(now, switch_ ? switch_->longest_flight() : Duration());
   next_timer_ = std::min(next_timer_, pod.keys->NextDeadline());
+  SendKeys(pod);
+}
+
+void Fabric::SendKeys(PodState& pod) {
+  if (!pod.keys || starting()) return;
   for (const KeyRing::Holder holder : pod.keys->TakeStale()) {
     if (holder == KeyRing::kSwitch) {
-      *switch_->Tell().mutable_keys() = pod.keys->Message();
+      *switch_->main().Tell().mutable_keys() = pod.keys->Message();
+    } else if (holder >= Group::kFirstSpine) {
+      *spines_.at(holder - Group::kFirstSpine).Tell().mutable_keys() = pod.keys->Message();
     } else if (roster_.at(holder).stream) {
       *roster_.Tell(holder).mutable_keys() = pod.keys->Message();
     }
@@ -106,6 +116,7 @@ void Fabric::TendKeysInTurn(Time now) {
 }
 
 void Fabric::EnterSwitch(Time now, PodMember& member) {
+  if (!switch_->main().connected()) return;
   PodState& pod = *member.pod;
   member.in_switch = true;
   if (pod.members_in_switch++ > 0 || !pod.keys) return;
@@ -138,7 +149,7 @@ absl::StatusOr<control::Pods> Fabric::GetPods(const std::string& name) {
     const PodMember& member = roster_.at(id);
     control::Pod::Member& row = *status.add_members();
     row.set_id(id);
-    row.set_group(groups_.at(member.cid).record().name());
+    row.set_group(groups_.at(member.group).record().name());
     row.set_rank(member.rank);
     if (member.address) row.set_address(member.address->ToString());
     row.set_token(member.record.token());

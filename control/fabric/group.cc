@@ -1,5 +1,6 @@
 #include "control/fabric/group.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -14,20 +15,25 @@ namespace {
 constexpr Duration kFailureGrace = std::chrono::milliseconds(250);
 // Ranks that come this late to a group that failed to form learn why, and do not start another.
 constexpr Duration kLateRanksFor = std::chrono::seconds(10);
+constexpr Duration kRemindEvery = std::chrono::seconds(2);
 
 }  // namespace
 
-Group::Group(Time now, control::GroupRecord record, PodState& pod, SwitchRecord& home,
-             Roster& roster)
-    : created_(now), record_(std::move(record)), pod_(pod), home_(&home), roster_(roster) {}
+Group::Group(Time now, control::GroupRecord record, PodState& pod, Home home, Roster& roster,
+             Cids& cids)
+    : created_(now),
+      record_(std::move(record)),
+      pod_(pod),
+      home_(home),
+      roster_(roster),
+      cids_(cids) {
+  cids_.Take(record_.id());
+  cids_.Take(plan().cid());
+}
 
-void Group::Adopt(Time now) {
-  for (size_t rank = 0; rank < size(); ++rank) joined_[rank] = present_[rank] = ready_[rank] = true;
-  state_ = State::kRunning;
-  reserved_ = RoomOf(record_.plan().window(), record_.endpoints() ? 0 : size());
-  home_->Take(*reserved_, pod_);
-  // The others may not have heard before the restart.
-  for (const auto& departure : record_.departures()) OnDeparture(now, departure);
+Group::~Group() {
+  cids_.Return(record_.id());
+  cids_.Return(plan().cid());
 }
 
 bool Group::Awaits(uint32_t rank) const {
@@ -43,6 +49,13 @@ absl::Status Group::Join(Time now, MemberId member, const control::MemberUp::Joi
                                join.size(), ", but ", DescribeRanks(joined_), " said ", size())));
   } else if (joined_[rank]) {
     Fail(now, absl::FailedPreconditionError(absl::StrCat("two processes joined as rank ", rank)));
+  } else if (join.algorithm() != record_.algorithm()) {
+    const auto name = [](control::Algorithm algorithm) {
+      return absl::AsciiStrToLower(control::Algorithm_Name(algorithm));
+    };
+    Fail(now, absl::FailedPreconditionError(absl::StrCat(
+                  "ranks disagree on the algorithm: rank ", rank, " says ", name(join.algorithm()),
+                  ", but ", DescribeRanks(joined_), " said ", name(record_.algorithm()))));
   }
   joined_[rank] = true;
   if (state_ != State::kForming) return cause_;
@@ -55,49 +68,49 @@ absl::Status Group::Join(Time now, MemberId member, const control::MemberUp::Joi
 }
 
 void Group::OnReady(Time now, uint32_t rank, const control::Port& port) {
-  *record_.mutable_ports(static_cast<int>(rank)) = port;
+  *plan().mutable_peers(static_cast<int>(rank)) = port;
   ready_[rank] = true;
-  if (Missing().none()) Install(now);
+  if (Missing().none()) Form(now);
 }
 
-void Group::Install(Time now) {
-  Admission admission{.reserved = RoomOf(0, 0)};
-  if (!record_.endpoints()) {
-    const std::vector ports(record_.ports().begin(), record_.ports().end());
-    const absl::StatusOr<Admission> granted = home_->Admit(ports, pod_);
-    if (!granted.ok()) return Fail(now, granted.status());
-    admission = *granted;
-  }
-  reserved_ = admission.reserved;
-  home_->Take(*reserved_, pod_);
-  record_.mutable_plan()->set_window(admission.window);
-  record_.mutable_plan()->set_chunk_bytes(admission.chunk_bytes);
-  *home_->Tell().mutable_install() = record_;
-  state_ = State::kInstalling;
-  timer_ = now + deadline();
+void Group::OnClosing(uint32_t rank, const control::MemberDown::End& departure) {
+  if (!live() || record_.endpoints()) return;
+  Announce(departure);
+  closing_[rank] = true;
+  OnSettled(rank);
 }
 
-void Group::OnInstalled(Time now, const absl::Status& status) {
-  if (state_ != State::kInstalling) return;
-  if (!status.ok()) return Fail(now, status);
-  state_ = State::kRunning;
-  timer_ = kNever;
+void Group::OnSettled(uint32_t rank) {
+  settled_[rank] = true;
+  if (!live() || (present_ & ~settled_).any()) return;
   control::MemberDown message;
-  *message.mutable_formed() = record_.plan();
-  if (record_.endpoints()) *message.mutable_formed()->mutable_peers() = record_.ports();
-  TellAll(message);
+  message.mutable_release();
+  Tell(std::exchange(closing_, {}), message);
+}
+
+// The others may still be in the last call that it made.
+void Group::Announce(const control::MemberDown::End& departure) {
+  if (first_departure_ && !record_.endpoints()) return;
+  first_departure_ = departure;
+  control::MemberDown message;
+  *message.mutable_end() = departure;
+  Tell(present_, message);
 }
 
 void Group::OnDeparture(Time now, const control::MemberDown::End& departure) {
-  const bool first = present_ == joined_;
   present_[departure.rank()] = false;
-  if (state_ != State::kRunning || (departure.died() && !record_.endpoints())) {
+  if (!live() || (departure.died() && !record_.endpoints())) {
     Fail(now, ToStatus(departure.error()));
-  } else if (first || record_.endpoints()) {
-    // The others may still be in the last call that it made.
+  } else {
+    Announce(departure);
+  }
+  if (live() && !record_.endpoints()) {
     control::MemberDown message;
     *message.mutable_end() = departure;
-    TellAll(message);
+    message.mutable_end()->set_gone(true);
+    Tell(~settled_, message);
+    OnSettled(departure.rank());
+    if (state_ != State::kRunning) Move(now, why_);
   }
   if (present_.any() || state_ == State::kOver) return;
   Uninstall();
@@ -114,17 +127,18 @@ void Group::OnExit(Time now, const control::RankExit& exit) {
                                        exit.how(), " before the group formed")));
 }
 
-void Group::OnSwitchGone(Time now) {
-  if (home_ == nullptr) return;
-  cause_.Update(absl::UnavailableError("the switch at " + home_->address().ToString() + " died"));
+void Group::OnLabGone(Time now) {
+  if (!home_) return;
+  cause_.Update(absl::UnavailableError(home_->placer.NameOf(Placement::kMain) +
+                                       " died, and another lab has taken its place"));
   if (state_ != State::kOver) Conclude(now);
-  home_ = nullptr;
+  home_.reset();
 }
 
 void Group::Fail(Time now, const absl::Status& cause) {
   if (state_ == State::kFailing || state_ == State::kOver) return;
   cause_ = cause;
-  if (state_ != State::kRunning) return Conclude(now);
+  if (!formed_) return Conclude(now);
   state_ = State::kFailing;
   timer_ = now + kFailureGrace;
 }
@@ -133,51 +147,62 @@ void Group::OnTime(Time now) {
   if (now < timer_) return;
   timer_ = kNever;
   if (state_ == State::kFailing) return Conclude(now);
+  if (state_ == State::kHalting) {
+    timer_ = now + kRemindEvery;
+    return TellToHalt(absl::DeadlineExceededError(absl::StrCat(
+        why_.message(), ", while the group's move waited for ", DescribeRanks(present_ & ~halted_))));
+  }
   Fail(now,
        absl::DeadlineExceededError(absl::StrCat(
            "the deadline of ", Describe(deadline()), " passed while forming the group waited for ",
            Missing().any() ? DescribeRanks(Missing()) : "the switch")));
 }
 
-std::bitset<kMaxFanIn> Group::Missing() const {
-  return ~ready_ & (~std::bitset<kMaxFanIn>() >> (kMaxFanIn - size()));
+RankSet Group::Missing() const {
+  return ~ready_ & (~RankSet() >> (kMaxFanIn - size()));
 }
 
 void Group::Conclude(Time now) {
   control::MemberDown message;
   *message.mutable_end()->mutable_error() = ToError(cause_);
-  TellAll(message);
+  Tell(present_, message);
   Uninstall();
   state_ = State::kOver;
   timer_ = joined_.count() < size() ? now + kLateRanksFor : kNever;
 }
 
 void Group::Uninstall() {
-  if (!reserved_) return;
-  home_->Tell().set_remove_cid(record_.plan().cid());
-  home_->Release(*std::exchange(reserved_, std::nullopt), pod_);
+  Vacate();
+  if (std::exchange(recorded_, false)) home_->lab.main().Tell().set_remove_group(record_.id());
 }
 
-void Group::TellAll(const control::MemberDown& message) {
+void Group::Tell(const RankSet& ranks, const control::MemberDown& message) {
   for (int rank = 0; rank < record_.members_size(); ++rank) {
-    if (present_[rank]) roster_.Tell(record_.members(rank)) = message;
+    if (present_[rank] && ranks[rank]) roster_.Tell(record_.members(rank)) = message;
   }
 }
 
 control::FabricStatus::Group Group::Status(Time now) const {
-  constexpr std::array<const char*, 5> kStates = {"forming", "forming", "running", "failed",
-                                                  "failed"};
   control::FabricStatus::Group status;
   status.set_name(record_.name());
   status.set_size(size());
   status.set_members(present_.count());
-  status.set_state(kStates[static_cast<size_t>(state_)]);
+  status.set_state(state_ >= State::kFailing ? "failed" : formed_ ? "running" : "forming");
   status.set_window(record_.plan().window());
   status.set_chunk_bytes(record_.plan().chunk_bytes());
   status.set_pod(record_.pod());
   status.set_cid(record_.plan().cid());
   status.set_endpoints(record_.endpoints());
-  if (state_ > State::kInstalling) return status;
+  if (live() && !record_.endpoints()) {
+    const control::Plan& now_in = record_.plan();
+    const bool placed = state_ == State::kRunning;
+    status.set_algorithm(!placed ? "none" : on_hosts() ? "host" : "switch");
+    status.set_reason(placed || state_ == State::kStranded ? now_in.reason() : std::string(why_.message()));
+    status.set_stripes(now_in.roots_size());
+    status.set_branches(now_in.branches().empty() ? 0 : std::ranges::max(now_in.branches()) + 1);
+    status.set_moves(moves_);
+  }
+  if (formed_ || state_ >= State::kFailing) return status;
   status.set_waited_seconds(Seconds(now - created_));
   for (size_t rank = 0; rank < size(); ++rank) {
     if (!ready_[rank]) status.add_missing_ranks(rank);

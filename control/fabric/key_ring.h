@@ -17,7 +17,7 @@ namespace weft {
 // behind and gets the latest keys when it does, and the transport resends what it missed.
 class KeyRing {
  public:
-  using Holder = uint64_t;  // A member's id, or kSwitch.
+  using Holder = uint64_t;  // A member's id, kSwitch, or one from Group::kFirstSpine up.
   static constexpr Holder kSwitch = 0;
 
   static stored::Keys First(int64_t unix_ms);

@@ -24,8 +24,9 @@ fabric_deps = [
 fabric = declare_dependency(
   link_with: static_library(
     'fabric',
-    ['admission.cc', 'fabric.cc', 'fabric_pods.cc', 'fabric_switch.cc', 'group.cc', 'key_ring.cc',
-     'pod_settings.cc', 'pods.cc', 'roster.cc', 'secrets.cc', 'switch_record.cc', stored_code[0]],
+    ['admission.cc', 'fabric.cc', 'fabric_pods.cc', 'fabric_switch.cc', 'group.cc',
+     'group_moves.cc', 'key_ring.cc', 'placer.cc', 'pod_settings.cc', 'pods.cc', 'roster.cc',
+     'secrets.cc', 'switch_process.cc', 'switch_record.cc', 'trees.cc', stored_code[0]],
     dependencies: fabric_deps,
     kwargs: control_layer,
   ),

@@ -12,7 +12,7 @@ struct PodMember {
 
   control::MemberRecord record;
   PodState* pod = nullptr;
-  uint32_t cid = 0;
+  uint32_t group = 0;
   uint32_t rank = 0;
   std::optional<IpAddress> lease;
   std::optional<EndpointAddress> address;

@@ -6,19 +6,27 @@
 #include <optional>
 #include <set>
 
-#include "control/fabric/outbox.h"
 #include "control/fabric/pods.h"
+#include "control/fabric/switch_process.h"
 #include "proto/profile.h"
 
 namespace weft {
 
-// What the controller knows of a switch, and has given out of it.
+// 0.0.0.0 if it is none.
+EndpointAddress AddressOf(const control::Port& port);
+
+// What the controller knows of a lab's main switch process, and the addresses that it has given out.
+// It stays when the process dies, for the members that go on and for a restart.
 class SwitchRecord {
  public:
-  SwitchRecord(StreamId stream, EndpointAddress address, control::SwitchUp::Hello hello,
-               Outbox& outbox);
+  SwitchRecord(StreamId stream, const control::SwitchUp::Hello& hello, Outbox& outbox);
 
-  control::SwitchDown& Tell() { return outbox_.ToSwitch(stream_); }
+  SwitchProcess& main() { return main_; }
+  const SwitchProcess& main() const { return main_; }
+  // Whether that process is this lab started again.
+  bool Matches(const control::SwitchUp::Hello& other) const;
+  // Whether that pod's members reach each other without the switch.
+  bool IsDirectFor(const PodState& pod) const;
 
   // Empty if members bring their own addresses. Addresses rotate, so that one rests before reuse.
   absl::StatusOr<std::optional<IpAddress>> FreeAddress(const control::MemberUp::Join& join);
@@ -27,24 +35,12 @@ class SwitchRecord {
   bool IsHosts(EndpointAddress address) const { return plan_.Contains(address.ip); }
 
   // An address is a pod's for as long as one of its groups names it. False if it is another's.
-  bool Claim(EndpointAddress address, uint32_t sdi, uint32_t cid);
-  void ReleaseClaims(uint32_t cid);
+  bool Claim(EndpointAddress address, uint32_t sdi, uint32_t group);
+  void ReleaseClaims(uint32_t group);
 
-  // Within what is free, and within the pod's quota.
-  absl::StatusOr<Admission> Admit(std::span<const control::Port> members,
-                                  const PodState& pod) const;
-  void Take(Room room, PodState& pod);
-  void Release(Room room, PodState& pod);
-
-  // Questions are numbered, and answered in order.
-  uint64_t AskForUsage();
-  void OnUsage(control::SwitchUsage usage);
-  bool Answered(uint64_t question) const { return answers_ >= std::min(question, questions_); }
-  control::FabricStatus::Switch Status(uint64_t question) const;
-
-  StreamId stream() const { return stream_; }
+  const AddressPlan& addresses() const { return plan_; }
   EndpointAddress address() const { return address_; }
-  const control::SwitchUp::Hello& hello() const { return hello_; }
+  const control::SwitchUp::Hello& hello() const { return main_.hello(); }
   // How long a packet can be on its way, with time to spare.
   Duration longest_flight() const;
 
@@ -55,21 +51,14 @@ class SwitchRecord {
   };
 
   absl::StatusOr<NodeId> HostOf(const control::MemberUp::Join& join) const;
-  Room QuotaOf(const PodState& pod) const;
 
-  const StreamId stream_;
+  SwitchProcess main_;
   const EndpointAddress address_;
-  control::SwitchUp::Hello hello_;
   const AddressPlan plan_;
-  Outbox& outbox_;
-  Room reserved_{.ranks = 0};
   std::set<uint32_t> leased_;
   std::map<NodeId, uint64_t> leases_;  // How many each host has had.
   absl::flat_hash_map<EndpointAddress, Holder> holders_;
-  std::map<uint32_t, std::vector<EndpointAddress>> claims_;  // By cid.
-  uint64_t questions_ = 0;
-  uint64_t answers_ = 0;
-  control::SwitchUsage usage_;
+  std::map<uint32_t, std::vector<EndpointAddress>> claims_;  // By group.
 };
 
 }  // namespace weft

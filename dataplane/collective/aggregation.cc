@@ -1,171 +1,223 @@
+// An aggregator's slots, while all goes well.
 #include "dataplane/collective/aggregation.h"
 
 #include <algorithm>
 
-#include "dataplane/collective/fold.h"
+#include "dataplane/base/status.h"
 
 namespace weft {
-namespace {
 
-template <typename Cell>
-bool Agree(const Cell& a, const Cell& b) {
-  return a.signature == b.signature && a.payload.size() == b.payload.size();
+absl::StatusOr<std::unique_ptr<Aggregation>> Aggregation::Create(const GroupPlan& plan,
+                                                                 Endpoint& endpoint,
+                                                                 BufferPool& pool,
+                                                                 SecureDomain* domain) {
+  const EndpointAddress own = endpoint.config().address;
+  const bool is_leaf = std::ranges::count(plan.leaves, own) > 0;
+  const std::vector<EndpointAddress>& fellows = is_leaf ? plan.leaves : plan.roots;
+  const auto index = static_cast<uint32_t>(std::ranges::find(fellows, own) - fellows.begin());
+  const Level level = is_leaf ? Level::kLeaf : plan.leaves.empty() ? Level::kAll : Level::kRoot;
+  std::unique_ptr<Aggregation> aggregation(new Aggregation(plan, level, index, pool));
+  WEFT_RETURN_IF_ERROR(aggregation->Connect(endpoint, domain));
+  return aggregation;
 }
 
-}  // namespace
-
-Aggregation::Aggregation(const GroupPlan& plan, std::vector<Channel> children, BufferPool& pool)
+Aggregation::Aggregation(const GroupPlan& plan, Level level, uint32_t index, BufferPool& pool)
     : plan_(plan),
+      level_(level),
+      index_(index),
       pool_(pool),
+      combiner_(plan, level),
       slots_(plan.window),
-      cells_(plan.window * children.size()),
-      inputs_(children.size()),
+      child_by_id_(plan.size(), UINT16_MAX),
       oldest_incomplete_(plan.first_chunk),
-      children_(std::move(children)) {
+      oldest_slot_(plan.first_chunk % plan.window) {
   for (int64_t chunk = plan.first_chunk; chunk < plan.first_chunk + plan.window; ++chunk) {
-    slots_[SlotIndex(chunk)].chunk = chunk;
+    if (level != Level::kLeaf && plan.StripeOf(chunk % plan.window) != index) continue;
+    slots_[chunk % plan.window].chunk = chunk;
+    ++own_slots_;
   }
+  FindOldest();
+}
+
+absl::Status Aggregation::Connect(Endpoint& endpoint, SecureDomain* domain) {
+  ChannelOptions options = plan_.channel_options();
+  options.tenant = {plan_.sdi, domain};
+  const auto open = [&](EndpointAddress peer) -> absl::StatusOr<Channel> {
+    if (std::optional<Channel> channel = endpoint.Open(peer, options)) return *std::move(channel);
+    return absl::ResourceExhaustedError("the switch has no free connection to " + peer.ToString());
+  };
+  for (const uint32_t rank : plan_.FoldOrder()) {
+    if (level_ == Level::kLeaf && plan_.branches[rank] != index_) continue;
+    const uint32_t id = level_ == Level::kRoot ? plan_.branches[rank] : rank;
+    if (children_.empty() || children_.back().id != id) {
+      WEFT_ASSIGN_OR_RETURN(Channel channel,
+                            open((level_ == Level::kRoot ? plan_.leaves : plan_.members)[id]));
+      child_by_id_[id] = children_.size();
+      children_.push_back({std::move(channel), id});
+    }
+    children_.back().ranks.set(rank);
+  }
+  cells_.resize(plan_.window * children_.size());
+  payloads_.resize(children_.size());
+  if (level_ != Level::kLeaf) return absl::OkStatus();
+  for (const EndpointAddress root : plan_.roots) {
+    WEFT_ASSIGN_OR_RETURN(Channel channel, open(root));
+    parents_.push_back(std::move(channel));
+  }
+  return absl::OkStatus();
 }
 
 Verdict Aggregation::OnChunk(Time now, const ChunkHeader& chunk, const Delivery& delivery) {
-  if (chunk.job_id != plan_.job_id || chunk.child >= children_.size() ||
-      children_[chunk.child].peer() != delivery.from) {
+  if (chunk.job_id != plan_.job_id) return Verdict::Refuse(Drop::kNotMember);
+  if (chunk.leg == Leg::kUp) return OnContribution(now, chunk, delivery);
+  if (chunk.leg == Leg::kDown && level_ == Level::kLeaf) return OnTotal(now, chunk, delivery);
+  return Verdict::Refuse(Drop::kBadChunk);
+}
+
+Verdict Aggregation::OnContribution(Time now, const ChunkHeader& chunk, const Delivery& delivery) {
+  const size_t index = chunk.child < child_by_id_.size() ? child_by_id_[chunk.child] : SIZE_MAX;
+  if (index >= children_.size() || children_[index].channel.peer() != delivery.from)
     return Verdict::Refuse(Drop::kNotMember);
-  }
+  Child& child = children_[index];
   resent_contributions_ += delivery.resent ? 1 : 0;
-  if (failed_) return Verdict::Discard(Drop::kGroupEnded);
-  if (!IsWellFormed(chunk.signature, delivery.payload.size())) {
+  if (expired_) return Verdict::Discard(Drop::kGroupEnded);
+  const bool is_fault = chunk.signature.collective == Collective::kFault;
+  if (is_fault ? level_ != Level::kRoot || !ParseFault(delivery.payload)
+               : !combiner_.Admits(chunk.signature, delivery.payload.size(), child.ranks)) {
     return Verdict::Refuse(Drop::kBadChunk);
   }
   const int64_t number = chunk.NumberNear(oldest_incomplete_);
   if (number < oldest_incomplete_) return Verdict::Discard(Drop::kStaleChunk);
   if (number >= oldest_incomplete_ + plan_.window) return Verdict::Refuse(Drop::kEarlyChunk);
-  Slot& slot = slots_[SlotIndex(number)];
-  if (slot.chunk != number || slot.arrived[chunk.child]) return Verdict::Discard(Drop::kStaleChunk);
+  Slot& slot = slots_[number % plan_.window];
+  if (slot.chunk == kAnotherStripes) return Verdict::Refuse(Drop::kBadChunk);
+  if (slot.chunk != number || slot.arrived[index]) return Verdict::Discard(Drop::kStaleChunk);
 
-  Cell& cell = CellsOf(number)[chunk.child];
-  if (cell.result_message && !children_[chunk.child].Acknowledge(now, *cell.result_message)) {
+  Cell& cell = CellsOf(slot)[index];
+  if (cell.result_message && !child.channel.Acknowledge(now, *cell.result_message)) {
     return Verdict::Refuse(Drop::kEarlyChunk);
   }
-  Packet result;
+  Packet output;
   if (slot.arrivals + 1 == children_.size()) {
     // Never the old buffer again: a NIC may still be reading it.
-    slot.result.Reset();
-    result = pool_.Allocate();
-    if (!result) return Verdict::Refuse(Drop::kNoBuffer);
+    slot.output.Reset();
+    output = pool_.Allocate();
+    if (!output) return Verdict::Refuse(Drop::kNoBuffer);
   }
   cell.packet = std::move(delivery.packet);
   cell.payload = delivery.payload;
   cell.signature = chunk.signature;
-  slot.arrived[chunk.child] = true;
+  cell.share = Share::Unpacked(chunk.detail);
+  slot.arrived[index] = true;
   if (slot.arrivals++ == 0) slot.first_arrival = now;
-  if (result) Complete(slot, std::move(result));
+  if (output) {
+    Complete(slot, std::move(output));
+  } else if (is_fault && FaultIn(cell)->kind == Fault::Kind::kDeadline) {
+    Inquire(now, slot);
+  }
   return Verdict::Store();
 }
 
-bool Aggregation::IsWellFormed(const Signature& signature, size_t payload_bytes) const {
-  if (signature.collective == Collective::kBarrier) return payload_bytes == 0;
-  const DataTypeInfo* type = InfoOf(signature.type);
-  return signature.collective == Collective::kAllReduce && type != nullptr &&
-         InfoOf(signature.op) != nullptr && payload_bytes <= plan_.chunk_bytes &&
-         payload_bytes % type->bytes == 0;
+void Aggregation::Complete(Slot& slot, Packet output) {
+  const std::span<Cell> cells(CellsOf(slot), children_.size());
+  bool agreed = true;
+  for (size_t child = 0; child < cells.size(); ++child) {
+    agreed &= Agree(cells[child], cells[0]);
+    payloads_[child] = cells[child].payload;
+  }
+  if (inquiry_ && inquiry_->slot == IndexOf(slot)) inquiry_.reset();
+  Signature signature = cells[0].signature;
+  if (agreed) {
+    output.Narrow(0, combiner_.Combine(signature, payloads_, output.bytes().data()));
+    chunks_reduced_ += level_ != Level::kLeaf ? 1 : 0;
+  } else {
+    // It takes the place of this one result, so that earlier calls still finish.
+    signature = {.collective = Collective::kFault};
+    output.Narrow(0, Fault::kBytes);
+    WriteFault(FindFault(slot), output.bytes());
+  }
+  slot.output = std::move(output);
+  level_ == Level::kLeaf ? SendUp(slot, signature) : SendDown(slot, signature);
+  for (Cell& cell : cells) cell.packet.Reset();
 }
 
-void Aggregation::Complete(Slot& slot, Packet result) {
-  const std::span<Cell> cells = CellsOf(slot.chunk);
-  for (size_t child = 0; child < cells.size(); ++child) {
-    if (!Agree(cells[child], cells[0])) return Fail(slot.chunk, FindMismatch(cells));
-    inputs_[child] = cells[child].payload.data();
-  }
-  const Signature& signature = cells[0].signature;
-  slot.result = std::move(result);
-  slot.result.Narrow(0, cells[0].payload.size());
-  const MutableBytes out = slot.result.bytes();
-  if (!out.empty()) Fold(signature.type, signature.op, inputs_, out);
+Message Aggregation::MessageOf(int64_t chunk, const Signature& signature, Leg leg,
+                               Payload payload) const {
+  return {ToRequest({plan_.job_id, plan_.cid, index_, static_cast<uint32_t>(chunk), signature, leg},
+                    payload.bytes.size()),
+          payload};
+}
 
-  Message message{
-      ToRequest({plan_.job_id, plan_.cid, 0, static_cast<uint32_t>(slot.chunk), signature},
-                out.size()),
-      {out, &slot.result, children_[0].sealed() ? std::nullopt : PayloadCrc::Of(out)}};
-  for (size_t child = 0; child < cells.size(); ++child) {
-    std::get<SesRequest>(message.header).initiator = child;
-    cells[child].result_message = children_[child].Post(message);
-    cells[child].packet.Reset();
+void Aggregation::SendUp(Slot& slot, const Signature& signature) {
+  Message message = MessageOf(slot.chunk, signature, Leg::kUp, {slot.output.bytes()});
+  const auto wants_none = [](const Cell& cell) { return cell.share == Share::None(); };
+  if (std::all_of(CellsOf(slot), CellsOf(slot) + children_.size(), wants_none))
+    std::get<SesRequest>(message.header).buffer_offset |= Share::None().Packed();
+  slot.partial_message = ParentOf(slot).Post(message);
+}
+
+Verdict Aggregation::OnTotal(Time now, const ChunkHeader& chunk, const Delivery& delivery) {
+  const int64_t number = chunk.NumberNear(oldest_incomplete_);
+  if (number < oldest_incomplete_) return Verdict::Discard(Drop::kStaleChunk);
+  Slot& slot = slots_[number % plan_.window];
+  if (chunk.child != index_ || ParentOf(slot).peer() != delivery.from)
+    return Verdict::Refuse(Drop::kNotMember);
+  if (number != slot.chunk) {
+    return number < slot.chunk ? Verdict::Discard(Drop::kStaleChunk)
+                               : Verdict::Refuse(Drop::kEarlyChunk);
+  }
+  const bool full = slot.arrivals == children_.size();
+  if (chunk.signature.collective == Collective::kFault) {
+    if (delivery.payload.empty()) {
+      if (!full) Expire(slot);
+      return Verdict::Store();
+    }
+    const Parsed<Fault> fault = ParseFault(delivery.payload);
+    if (!fault) return Verdict::Refuse(*fault.drop());
+    if (fault->kind == Fault::Kind::kDeadline) {
+      Announce(number, *fault);
+      return Verdict::Store();
+    }
+  }
+  if (delivery.payload.size() > plan_.chunk_bytes) return Verdict::Refuse(Drop::kBadChunk);
+  if (!full || !slot.partial_message || !ParentOf(slot).Acknowledge(now, *slot.partial_message))
+    return Verdict::Refuse(Drop::kEarlyChunk);
+  slot.output.Reset();
+  slot.output = pool_.Allocate();
+  if (!slot.output) return Verdict::Refuse(Drop::kNoBuffer);
+  slot.output.Narrow(0, delivery.payload.size());
+  std::ranges::copy(delivery.payload, slot.output.bytes().begin());
+  SendDown(slot, chunk.signature);
+  return Verdict::Store();
+}
+
+void Aggregation::SendDown(Slot& slot, const Signature& signature) {
+  const Bytes result = slot.output.bytes();
+  const bool is_fault = signature.collective == Collective::kFault;
+  Message whole = MessageOf(slot.chunk, signature, Leg::kDown, {result, &slot.output});
+  Cell* cell = CellsOf(slot);
+  for (Child& child : children_) {
+    if (cell->share == Share() || is_fault) {
+      if (!whole.payload.crc && !child.channel.sealed()) whole.payload.crc = PayloadCrc::Of(result);
+      std::get<SesRequest>(whole.header).initiator = child.id;
+      cell->result_message = child.channel.Post(whole);
+    } else {
+      Message part = MessageOf(slot.chunk, signature, Leg::kDown, {cell->share.Of(result)});
+      std::get<SesRequest>(part.header).initiator = child.id;
+      cell->result_message = child.channel.Post(part);
+    }
+    ++cell;
   }
   slot.chunk += plan_.window;
   slot.arrived.reset();
   slot.arrivals = 0;
-  ++chunks_reduced_;
-  while (slots_[SlotIndex(oldest_incomplete_)].chunk != oldest_incomplete_) ++oldest_incomplete_;
+  FindOldest();
 }
 
-// Blames those outside the largest party, which is the rank that a person would look at first.
-Fault Aggregation::FindMismatch(std::span<const Cell> cells) {
-  size_t usual = 0;
-  ptrdiff_t most = 0;
-  for (size_t child = 0; child < cells.size(); ++child) {
-    const auto party = std::count_if(cells.begin(), cells.end(),
-                                     [&](const Cell& cell) { return Agree(cell, cells[child]); });
-    if (party > most) std::tie(usual, most) = std::pair(child, party);
-  }
-  Fault fault{.kind = Fault::Kind::kMismatch,
-              .usual_rank = static_cast<uint16_t>(usual),
-              .usual = cells[usual].signature};
-  for (size_t child = cells.size(); child-- > 0;) {
-    fault.ranks[child] = !Agree(cells[child], cells[usual]);
-    if (fault.ranks[child]) fault.odd = cells[child].signature;
-  }
-  return fault;
-}
-
-Fault Aggregation::FindMissing(const Slot& slot) const {
-  Fault fault{.kind = Fault::Kind::kDeadline};
-  for (size_t child = children_.size(); child-- > 0;) {
-    fault.ranks[child] = !slot.arrived[child];
-    if (slot.arrived[child]) fault.usual_rank = child;
-  }
-  fault.usual = cells_[SlotIndex(slot.chunk) * children_.size() + fault.usual_rank].signature;
-  return fault;
-}
-
-void Aggregation::OnTime(Time now) {
-  if (now < NextDeadline()) return;
-  const Slot& slot = slots_[SlotIndex(oldest_incomplete_)];
-  Fail(slot.chunk, FindMissing(slot));
-}
-
-GroupUsage Aggregation::Usage() const {
-  GroupUsage usage{plan_.cid, chunks_reduced_, resent_contributions_};
-  for (const Channel& child : children_) usage.retransmissions += child.retransmissions();
-  for (uint32_t ahead = 0; ahead < plan_.window && !failed_; ++ahead) {
-    const Slot& slot = slots_[SlotIndex(oldest_incomplete_ + ahead)];
-    if (slot.arrivals == 0) continue;
-    const Fault missing = FindMissing(slot);
-    usage.missing_ranks = missing.ranks;
-    usage.waiting_since = slot.first_arrival;
-    usage.call = missing.usual;
-    break;
-  }
-  return usage;
-}
-
-Time Aggregation::NextDeadline() const {
-  const Slot& slot = slots_[SlotIndex(oldest_incomplete_)];
-  return failed_ || slot.arrivals == 0 ? kNever : slot.first_arrival + plan_.deadline;
-}
-
-// Earlier results stay, so that a child that is behind still finishes the call that it is in.
-void Aggregation::Fail(int64_t chunk, const Fault& fault) {
-  failed_ = true;
-  WriteFault(fault, fault_);
-  for (Cell& cell : cells_) cell.packet.Reset();
-  for (uint32_t child = 0; child < children_.size(); ++child) {
-    const ChunkHeader header{plan_.job_id,
-                             plan_.cid,
-                             child,
-                             static_cast<uint32_t>(chunk),
-                             {.collective = Collective::kFault}};
-    children_[child].Post({ToRequest(header, fault_.size()), {fault_}});
+void Aggregation::FindOldest() {
+  while (slots_[oldest_slot_].chunk != oldest_incomplete_) {
+    ++oldest_incomplete_;
+    if (++oldest_slot_ == slots_.size()) oldest_slot_ = 0;
   }
 }
 

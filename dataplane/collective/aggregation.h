@@ -1,9 +1,10 @@
 #pragma once
 
-#include <bitset>
+#include <absl/status/statusor.h>
+
 #include <vector>
 
-#include "dataplane/collective/group_plan.h"
+#include "dataplane/collective/combiner.h"
 #include "dataplane/transport/endpoint.h"
 #include "proto/fault.h"
 
@@ -12,72 +13,129 @@ namespace weft {
 struct GroupUsage {
   uint32_t cid = 0;
   uint64_t chunks_reduced = 0;
-  uint64_t retransmissions = 0;  // Of its results, and of the contributions that arrived.
-  // Of the oldest chunk that some ranks have sent and others have not, if there is one.
-  std::bitset<kMaxFanIn> missing_ranks;
+  uint64_t retransmissions = 0;  // Of what it sent, and of the contributions that arrived.
+  // Of the oldest chunk that it has from some ranks and not from others, if there is one.
+  RankSet missing_ranks;
   Time waiting_since;
   Signature call;
 };
 
-// The aggregator's state for one group. Child i is rank i.
+// One aggregator of one group: the root of a stripe, or the leaf of a branch.
 //
 // Chunk n uses slot n mod W. Its contributions wait there, in their receive buffers, until the
-// arrival bitmap is full; then they are folded in rank order and the result goes to every child.
-// The slot keeps that result until all children have contributed chunk n + W, which proves that
-// they hold it.
+// arrival bitmap is full, and are then combined. A root sends that to every child. A leaf sends it
+// to the slot's root, and passes on what comes back. The slot keeps the result until all children
+// have contributed chunk n + W, which proves that they hold it.
 class Aggregation {
  public:
-  // `pool` provides the buffers for results.
-  Aggregation(const GroupPlan& plan, std::vector<Channel> children, BufferPool& pool);
+  // `plan` is sound, and names the endpoint as a leaf or a root. `pool` provides the buffers for
+  // results. It, and `domain` if the traffic is sealed, must outlive the aggregation.
+  static absl::StatusOr<std::unique_ptr<Aggregation>> Create(const GroupPlan& plan,
+                                                             Endpoint& endpoint, BufferPool& pool,
+                                                             SecureDomain* domain);
 
   Verdict OnChunk(Time now, const ChunkHeader& chunk, const Delivery& delivery);
   // Ends the group if a chunk has waited past the deadline.
   void OnTime(Time now);
-  Time NextDeadline() const;
+  Time NextDeadline() const {
+    if (expired_) return kNever;
+    if (inquiry_) return inquiry_->ends_at;
+    const Slot& slot = slots_[oldest_slot_];
+    const bool waits = slot.arrivals > 0 && slot.arrivals < children_.size();
+    return waits ? slot.first_arrival + plan_.deadline : kNever;
+  }
 
   GroupUsage Usage() const;
-  size_t buffers() const { return cells_.size() + slots_.size(); }
-  const GroupPlan& plan() const { return plan_; }
+  size_t slots() const { return own_slots_; }
+  size_t buffers() const { return own_slots_ * (children_.size() + 1); }
   uint64_t chunks_reduced() const { return chunks_reduced_; }
 
  private:
+  using Level = Combiner::Level;
+  using FaultBytes = std::array<uint8_t, Fault::kBytes>;
+  static constexpr int64_t kAnotherStripes = -1;
+
+  struct Child {
+    Channel channel;
+    uint32_t id = 0;  // Its rank or its branch.
+    RankSet ranks;
+  };
   struct Slot {
-    int64_t chunk = 0;
+    int64_t chunk = kAnotherStripes;
     std::bitset<kMaxFanIn> arrived;
     size_t arrivals = 0;
     Time first_arrival;
-    Packet result;  // Of chunk - W.
+    Packet output;  // The result of chunk - W or, once a leaf's bitmap is full, its partial.
+    MaybeMessageId partial_message;
   };
   // One child's part of a slot.
   struct Cell {
     Packet packet;
     Bytes payload;
     Signature signature;
+    Share share;
     MaybeMessageId result_message;
   };
+  struct Inquiry {
+    size_t slot = 0;
+    Time ends_at;
+  };
 
-  size_t SlotIndex(int64_t chunk) const { return chunk % plan_.window; }
-  std::span<Cell> CellsOf(int64_t chunk) {
-    return std::span(cells_).subspan(SlotIndex(chunk) * children_.size(), children_.size());
+  Aggregation(const GroupPlan& plan, Level level, uint32_t index, BufferPool& pool);
+  absl::Status Connect(Endpoint& endpoint, SecureDomain* domain);
+
+  size_t IndexOf(const Slot& slot) const { return &slot - slots_.data(); }
+  Cell* CellsOf(const Slot& slot) { return &cells_[IndexOf(slot) * children_.size()]; }
+  const Cell* CellsOf(const Slot& slot) const { return &cells_[IndexOf(slot) * children_.size()]; }
+  Channel& ParentOf(const Slot& slot) { return parents_[plan_.StripeOf(IndexOf(slot))]; }
+  Message MessageOf(int64_t chunk, const Signature& signature, Leg leg, Payload payload) const;
+
+  // aggregation.cc
+  Verdict OnContribution(Time now, const ChunkHeader& chunk, const Delivery& delivery);
+  Verdict OnTotal(Time now, const ChunkHeader& chunk, const Delivery& delivery);
+  void Complete(Slot& slot, Packet output);
+  void SendUp(Slot& slot, const Signature& signature);
+  void SendDown(Slot& slot, const Signature& signature);
+  void FindOldest();
+
+  // aggregation_faults.cc
+  static bool Agree(const Cell& a, const Cell& b) {
+    return a.signature == b.signature && a.signature.collective != Collective::kFault &&
+           (a.payload.size() == b.payload.size() || !InfoOf(a.signature.collective)->reduces);
   }
-  bool IsWellFormed(const Signature& signature, size_t payload_bytes) const;
-  void Complete(Slot& slot, Packet result);
-  void Fail(int64_t chunk, const Fault& fault);
-  // Who a slot that has some of its contributions is waiting for.
+  // What a leaf sent in place of a partial.
+  static std::optional<Fault> FaultIn(const Cell& cell);
+  // For a full slot whose cells do not agree.
+  Fault FindFault(const Slot& slot) const;
+  Fault FindMismatch(const Slot& slot) const;
   Fault FindMissing(const Slot& slot) const;
-  static Fault FindMismatch(std::span<const Cell> cells);
+  void Inquire(Time now, const Slot& slot);
+  void Expire(Slot& slot);
+  void Announce(int64_t chunk, const Fault& fault);
 
   const GroupPlan plan_;
+  const Level level_;
+  const uint32_t index_;  // Its branch or its stripe.
   BufferPool& pool_;
+  Combiner combiner_;
   std::vector<Slot> slots_;
+  size_t own_slots_ = 0;
   std::vector<Cell> cells_;
-  std::vector<const uint8_t*> inputs_;
+  std::vector<Bytes> payloads_;
+  std::vector<uint16_t> child_by_id_;
   int64_t oldest_incomplete_;
+  size_t oldest_slot_;
   uint64_t chunks_reduced_ = 0;
   uint64_t resent_contributions_ = 0;
-  bool failed_ = false;
-  std::array<uint8_t, Fault::kBytes> fault_{};
-  std::vector<Channel> children_;  // Last, because their messages point into the members above.
+
+  std::optional<Inquiry> inquiry_;
+  bool expired_ = false;
+  bool announced_ = false;
+  FaultBytes report_{};
+  FaultBytes verdict_{};
+  // Last, because their messages point into the members above.
+  std::vector<Child> children_;
+  std::vector<Channel> parents_;  // By stripe, in a leaf.
 };
 
 }  // namespace weft

@@ -2,30 +2,16 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "dataplane/base/status.h"
+
 namespace weft {
 
-absl::Status Aggregator::AddGroup(const GroupPlan& plan, std::span<const EndpointAddress> children,
-                                  BufferPool& results, SecureDomain* domain) {
-  if (children.empty() || children.size() > kMaxFanIn) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("a group has 1 to ", kMaxFanIn, " ranks, not ", children.size()));
-  }
-  if (plan.window == 0 || plan.window > kDefaultMpRange / 2 ||
-      plan.chunk_bytes > kMaxPayloadBytes || groups_.contains(plan.cid)) {
-    return absl::InvalidArgumentError(absl::StrCat("bad plan for communicator ", plan.cid));
-  }
-  ChannelOptions options = plan.channel_options();
-  options.tenant = {plan.sdi, domain};
-  std::vector<Channel> channels;
-  channels.reserve(children.size());
-  for (const EndpointAddress child : children) {
-    std::optional<Channel> channel = endpoint_.Open(child, options);
-    if (!channel)
-      return absl::ResourceExhaustedError("the switch has no free connection to " +
-                                          child.ToString());
-    channels.push_back(std::move(*channel));
-  }
-  groups_[plan.cid] = std::make_unique<Aggregation>(plan, std::move(channels), results);
+absl::Status Aggregator::AddGroup(const GroupPlan& plan, BufferPool& results,
+                                  SecureDomain* domain) {
+  if (groups_.contains(plan.cid))
+    return absl::AlreadyExistsError(absl::StrCat("communicator ", plan.cid, " is there already"));
+  WEFT_ASSIGN_OR_RETURN(auto group, Aggregation::Create(plan, endpoint_, results, domain));
+  groups_[plan.cid] = std::move(group);
   return absl::OkStatus();
 }
 
@@ -64,7 +50,7 @@ std::vector<GroupUsage> Aggregator::Usage() const {
 
 size_t Aggregator::slots_in_use() const {
   size_t slots = 0;
-  for (const auto& [cid, group] : groups_) slots += group->plan().window;
+  for (const auto& [cid, group] : groups_) slots += group->slots();
   return slots;
 }
 

@@ -12,10 +12,8 @@ class Aggregator final : public MessageSink {
  public:
   explicit Aggregator(Endpoint& endpoint) : endpoint_(endpoint) {}
 
-  // `children` are in rank order. `results`, and `domain` if its traffic is sealed, must outlive
-  // the group.
-  absl::Status AddGroup(const GroupPlan& plan, std::span<const EndpointAddress> children,
-                        BufferPool& results, SecureDomain* domain = nullptr);
+  // See Aggregation::Create.
+  absl::Status AddGroup(const GroupPlan& plan, BufferPool& results, SecureDomain* domain = nullptr);
   // Gives back all its slots and buffers.
   void RemoveGroup(uint32_t cid);
 

@@ -7,7 +7,8 @@ collective_deps = [transport, highway]
 collective = declare_dependency(
   link_with: static_library(
     'collective',
-    ['aggregation.cc', 'aggregator.cc', 'fold.cc', 'member.cc', 'stream_copy.cc'],
+    ['aggregation.cc', 'aggregation_faults.cc', 'aggregator.cc', 'call.cc', 'combiner.cc',
+     'exchange.cc', 'group_plan.cc', 'member.cc', 'member_faults.cc', 'stream_copy.cc', fold_sources],
     dependencies: collective_deps,
     kwargs: layer,
   ),

@@ -64,6 +64,36 @@ FabricProfile ParseProfile(const Json& profile) {
 // Protobuf's JSON has 64-bit integers as strings.
 int64_t LongOf(const Json& number) { return std::stoll(number.get<std::string>()); }
 
+absl::Status StatusOf(const Json& error) {
+  return {error.at("code").get<absl::StatusCode>(), error.at("message").get<std::string>()};
+}
+
+AgentLink::Formed ParsePlan(const Json& given) {
+  const auto addresses = [&](const char* name) {
+    std::vector<EndpointAddress> all;
+    for (const Json& port : given.at(name)) all.push_back(AddressOf(port));
+    return all;
+  };
+  AgentLink::Formed formed{
+      .plan = {.job_id = given.at("job_id"),
+               .cid = given.at("cid"),
+               .window = given.at("window"),
+               .chunk_bytes = given.at("chunk_bytes"),
+               .deadline = std::chrono::milliseconds(given.at("deadline_ms").get<uint32_t>()),
+               .first_chunk = LongOf(given.at("first_chunk")),
+               .members = addresses("peers"),
+               .roots = addresses("roots"),
+               .branches = given.at("branches"),
+               .leaves = addresses("leaves"),
+               .switches = given.at("switches")},
+      .reason = given.at("reason"),
+      .attach_again = given.at("attach_again")};
+  if (given.contains("start_psn")) formed.plan.start_psn = Psn(given.at("start_psn").get<uint32_t>());
+  for (const Json& port : given.at("peers"))
+    formed.least_mtu = std::min(formed.least_mtu, port.at("mtu").get<size_t>());
+  return formed;
+}
+
 AgentLink::Notice Parse(const Json& message, const FileDescriptor& attachment) {
   if (message.contains("keys")) {
     absl::StatusOr<Mapping> memory = Mapping::Shared(attachment, sizeof(DomainKeys));
@@ -83,27 +113,15 @@ AgentLink::Notice Parse(const Json& message, const FileDescriptor& attachment) {
                              attach.at("ticket"),
                              attach.at("sdi")};
   }
-  if (message.contains("formed")) {
-    const Json& formed = message.at("formed");
-    GroupPlan plan{formed.at("job_id"), formed.at("cid"), formed.at("window"),
-                   formed.at("chunk_bytes"),
-                   std::chrono::milliseconds(formed.at("deadline_ms").get<uint32_t>())};
-    if (formed.contains("start_psn")) plan.start_psn = Psn(formed.at("start_psn").get<uint32_t>());
-    AgentLink::Formed group{plan};
-    for (const Json& port : formed.at("peers")) {
-      group.peers.push_back(AddressOf(port));
-      group.least_mtu = std::min(group.least_mtu, port.at("mtu").get<size_t>());
-    }
-    return group;
-  }
+  if (message.contains("formed")) return ParsePlan(message.at("formed"));
+  if (message.contains("release")) return AgentLink::Release();
+  if (message.contains("halt"))
+    return AgentLink::Halt{message.at("halt").at("round"), StatusOf(message.at("halt").at("cause"))};
   const Json& end = message.at("end");
-  const Json& error = end.at("error");
   return AgentLink::End{
-      absl::Status(error.at("code").get<absl::StatusCode>(),
-                   error.at("message").get<std::string>()),
-      LongOf(end.at("from_chunk")),
+      StatusOf(end.at("error")), LongOf(end.at("from_chunk")),
       end.contains("rank") ? std::optional(end.at("rank").get<uint32_t>()) : std::nullopt,
-      end.at("died")};
+      end.at("died"), end.at("gone")};
 }
 
 }  // namespace
@@ -125,6 +143,7 @@ void AgentLink::Join(const Membership& membership, const Settings& settings) con
         {"credentials", {{"pod", settings.pod}, {"token", settings.token}}},
         {"place", membership.place.value_or(membership.rank)},
         {"endpoints", membership.endpoints},
+        {"algorithm", settings.algorithm},
         {"deadline_ms", settings.deadline / std::chrono::milliseconds(1)}});
 }
 
@@ -142,6 +161,22 @@ void AgentLink::Failed(const absl::Status& cause) const {
 
 void AgentLink::TellOfKeys(uint64_t version, bool worn) const {
   Send(socket_, "key_news", {{"version", std::to_string(version)}, {"worn", worn}});
+}
+
+void AgentLink::Tell(const GroupReport& report) const {
+  switch (report.kind) {
+    case GroupReport::Kind::kHalted:
+      return Send(socket_, "halted",
+                  {{"round", report.id}, {"first_missing", std::to_string(report.chunk)}});
+    case GroupReport::Kind::kStuck:
+      return Send(socket_, "stuck", report.id);
+    case GroupReport::Kind::kClosing:
+      return Send(socket_, "closing", {{"next_chunk", std::to_string(report.chunk)}});
+    case GroupReport::Kind::kSettled:
+      return Send(socket_, "settled", Json::object());
+    case GroupReport::Kind::kFailed:
+      return Failed(report.cause);
+  }
 }
 
 void AgentLink::Leave(int64_t next_chunk) const {

@@ -4,6 +4,7 @@
 
 #include "dataplane/base/unix_socket.h"
 #include "dataplane/collective/group_plan.h"
+#include "dataplane/endpoint/reports.h"
 #include "dataplane/endpoint/settings.h"
 #include "dataplane/port/port.h"
 #include "dataplane/transport/keys.h"
@@ -33,16 +34,17 @@ class AgentLink {
   };
   struct Formed {
     GroupPlan plan;
-    std::vector<EndpointAddress> peers;
-    size_t least_mtu = SIZE_MAX;  // Of the peers.
+    size_t least_mtu = SIZE_MAX;  // Of the members.
+    std::string reason;
+    bool attach_again = false;
   };
-  struct End {
+  using End = GroupEnd;
+  struct Halt {
+    uint32_t round = 0;
     absl::Status cause;
-    int64_t from_chunk = 0;
-    std::optional<uint32_t> rank;
-    bool died = false;
   };
-  using Notice = std::variant<Attach, Formed, End, Keys>;
+  struct Release {};
+  using Notice = std::variant<Attach, Formed, End, Keys, Halt, Release>;
 
   static absl::StatusOr<AgentLink> Start(const std::string& controller);
 
@@ -51,6 +53,7 @@ class AgentLink {
   void Failed(const absl::Status& cause) const;
   // Says that this version is in use or, if `worn`, that it should be replaced.
   void TellOfKeys(uint64_t version, bool worn) const;
+  void Tell(const GroupReport& report) const;
   void Leave(int64_t next_chunk) const;
 
   // Empty if nothing has come by `deadline`.

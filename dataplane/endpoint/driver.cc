@@ -14,6 +14,8 @@ constexpr Duration kControllerPeriod = milliseconds(20);
 // The application wants its core.
 constexpr Duration kBackgroundYield = std::chrono::microseconds(50);
 
+constexpr Duration kUrgentTakeOver = std::chrono::microseconds(100);
+
 // The application's signals must go to its own threads.
 template <typename Body>
 std::thread ThreadWithoutSignals(Body body) {
@@ -49,7 +51,8 @@ Driver::Driver(Engine& engine, Seat& seat, Station& station, bool busy_poll,
 
 Driver::~Driver() {
   ++wanting_;
-  stop_.Signal();
+  stopping_ = true;
+  rouse_.Signal();
   wake_.Signal();
   background_.join();
 }
@@ -82,7 +85,6 @@ void Driver::DriveShared(Turn& turn, Time give_up, Done done) {
 }
 
 void Driver::Run(IdlePolicy& idle, Time give_up, Done done) {
-  const std::array<Port*, 1> ports = {seat_.port.get()};
   idle.Restart();
   while (true) {
     const Time now = Clock::now();
@@ -99,6 +101,7 @@ void Driver::Run(IdlePolicy& idle, Time give_up, Done done) {
     wake_.Clear();
     if (done()) return;
     const Time deadline = std::min(engine_.NextDeadline(), give_up);
+    const std::array<Port*, 1> ports = {seat_.port.get()};
     const bool called =
         sleeper_.Sleep(ports, {seat_.agent.fd(), wake_.fd()}, deadline, idle.idle_for(now));
     if (called || seat_.port->far_end_gone()) hear_controller_at_ = now;
@@ -108,17 +111,26 @@ void Driver::Run(IdlePolicy& idle, Time give_up, Done done) {
 
 void Driver::HearController() {
   while (std::optional<AgentLink::Notice> notice = seat_.agent.Receive(Time())) {
-    if (auto* end = std::get_if<AgentLink::End>(&*notice)) ends_.push_back(std::move(*end));
-    if (const auto* keys = std::get_if<AgentLink::Keys>(&*notice)) {
+    if (auto* end = std::get_if<AgentLink::End>(&*notice)) {
+      ends_.push_back(std::move(*end));
+    } else if (const auto* keys = std::get_if<AgentLink::Keys>(&*notice)) {
       station_.SetKeys(keys->get());
       seat_.agent.TellOfKeys(key_version_ = keys->version, false);
+    } else {
+      engine_.OnNotice(Clock::now(), *std::move(notice));
     }
   }
   if (station_.TakeRotationWish()) seat_.agent.TellOfKeys(key_version_, true);
-  if (seat_.port->far_end_gone() && !std::exchange(switch_gone_, true)) {
-    ends_.push_back(
-        {absl::UnavailableError("the switch at " + seat_.lab_switch.ToString() + " died")});
+  if (!std::exchange(link_gone_, seat_.port->far_end_gone()) && link_gone_) {
+    engine_.OnLinkGone(
+        absl::UnavailableError("the switch at " + seat_.attach.aggregator.ToString() + " died"));
   }
+}
+
+void Driver::SetUrgent(bool urgent) {
+  if (urgent_.load(std::memory_order_relaxed) == urgent) return;
+  urgent_ = urgent;
+  if (urgent) rouse_.Signal();
 }
 
 void Driver::TellOfEnds() {
@@ -129,8 +141,10 @@ void Driver::TendInBackground(Duration period) {
   pthread_setname_np(pthread_self(), "weft-progress");
   IdlePolicy idle(false, kBackgroundYield);
   uint64_t calls_seen = 0;
-  for (pollfd stop{stop_.fd(), POLLIN};
-       SleepUntil(Clock::now() + period, {&stop, 1}), stop.revents == 0;) {
+  while (!stopping_) {
+    pollfd roused{rouse_.fd(), POLLIN};
+    SleepUntil(Clock::now() + (urgent_ ? kUrgentTakeOver : period), {&roused, 1});
+    if (roused.revents != 0) rouse_.Clear();
     const Turn turn(turn_, std::try_to_lock);
     if (!turn || left_ || std::exchange(calls_seen, calls_) != calls_) continue;
     endpoint_.OnStall(Clock::now());

@@ -23,6 +23,10 @@ class Driver {
     virtual bool RunOnce(Time now) = 0;
     virtual Time NextDeadline() const = 0;
     virtual void OnEnd(const AgentLink::End& end) = 0;
+    // Its shared-memory link has died.
+    virtual void OnLinkGone(const absl::Status& cause) = 0;
+    // One that is neither an end nor keys. It may replace the seat's port.
+    virtual void OnNotice(Time /*now*/, AgentLink::Notice /*notice*/) {}
 
    protected:
     ~Engine() = default;
@@ -45,6 +49,12 @@ class Driver {
   // still have the turn.
   void DriveShared(Turn& turn, Time give_up, Done done);
 
+  // While it is set, the background thread takes over as soon as the caller has gone.
+  void SetUrgent(bool urgent);
+
+  // For the engine, which hears of it once the port is drained.
+  void QueueEnd(AgentLink::End end) { ends_.push_back(std::move(end)); }
+
   // Gives the connections a moment to close, then tells the controller. The data path stops.
   void Leave(int64_t next_chunk, Done closed);
   bool left() const { return left_; }
@@ -65,14 +75,16 @@ class Driver {
   uint64_t key_version_ = 0;
   std::vector<AgentLink::End> ends_;  // Heard, but not yet acted on.
   bool left_ = false;
-  bool switch_gone_ = false;
+  bool link_gone_ = false;
 
   std::timed_mutex turn_;
   std::atomic<int> wanting_ = 0;   // Threads that wait for the turn.
   std::atomic<int> resuming_ = 0;  // Those that wait to go on waiting.
   uint64_t calls_ = 0;
   Event wake_;
-  Event stop_;
+  std::atomic<bool> urgent_ = false;
+  std::atomic<bool> stopping_ = false;
+  Event rouse_;  // For the background thread, between its turns.
   std::thread background_;
 };
 

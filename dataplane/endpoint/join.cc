@@ -28,8 +28,7 @@ absl::StatusOr<AgentLink::Notice> Await(Seat& seat, const Settings& settings) {
 absl::Status OpenPort(const AgentLink::Attach& attach, Seat& seat) {
   const size_t sealing_bytes = attach.sdi != 0 ? kTssExtraBytes : 0;
   if (!attach.shm_socket.empty() && attach.ip) {
-    WEFT_ASSIGN_OR_RETURN(
-        seat.port, ShmPort::Attach(attach.shm_socket, *attach.ip, attach.ticket, attach.mtu));
+    WEFT_ASSIGN_OR_RETURN(seat.port, AttachByMemory(attach));
     seat.transport = TransportConfig::For(attach.profile, {*attach.ip}, attach.mtu - sealing_bytes);
     return absl::OkStatus();
   }
@@ -47,6 +46,10 @@ absl::Status OpenPort(const AgentLink::Attach& attach, Seat& seat) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::unique_ptr<Port>> AttachByMemory(const AgentLink::Attach& attach) {
+  return ShmPort::Attach(attach.shm_socket, *attach.ip, attach.ticket, attach.mtu);
+}
 
 absl::StatusOr<Seat> JoinGroup(const Settings& settings, const Membership& membership) {
   if (membership.rank < 0 || membership.rank >= membership.size) {
@@ -67,17 +70,18 @@ absl::StatusOr<Seat> JoinGroup(const Settings& settings, const Membership& membe
       return status;
     }
     seat.agent.Ready(seat.transport.address, seat.port->traits());
-    seat.lab_switch = attach->aggregator;
+    seat.attach = *attach;
     seat.transport.sdi = attach->sdi;
     seat.transport.incarnation = attach->incarnation;
     WEFT_ASSIGN_OR_RETURN(notice, Await(seat, settings));
   }
-  if (!seat.port) return absl::InternalError("the controller spoke out of turn");
+  if (!seat.port || !std::holds_alternative<AgentLink::Formed>(notice))
+    return absl::InternalError("the controller spoke out of turn");
   auto& formed = std::get<AgentLink::Formed>(notice);
   seat.transport.seed = RandomSeed();
   seat.plan = formed.plan;
   seat.rank = membership.rank;
-  seat.peers = std::move(formed.peers);
+  seat.reason = formed.reason;
   seat.group_mtu = formed.least_mtu;
   return seat;
 }

@@ -11,17 +11,18 @@ struct Seat {
   AgentLink agent;
   std::unique_ptr<BufferPool> pool;  // Null if the port needs none.
   std::unique_ptr<Port> port;
-  EndpointAddress lab_switch;
   TransportConfig transport;
   GroupPlan plan;
   uint32_t rank = 0;
   std::optional<AgentLink::Keys> keys;  // The latest that came while it joined.
-  // Only in a group of endpoints.
-  std::vector<EndpointAddress> peers;
   size_t group_mtu = 0;
+  std::string reason;  // Why the plan is as it is.
+  AgentLink::Attach attach;
 };
 
-// Returns when every rank has joined and the switch has made room, or when that has failed.
+// Returns when every rank has joined and it has been placed, or when that has failed.
 absl::StatusOr<Seat> JoinGroup(const Settings& settings, const Membership& membership);
+
+absl::StatusOr<std::unique_ptr<Port>> AttachByMemory(const AgentLink::Attach& attach);
 
 }  // namespace weft

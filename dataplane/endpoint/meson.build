@@ -8,7 +8,7 @@ endpoint_deps = [collective, port, json, declare_dependency(include_directories:
 endpoint = declare_dependency(
   link_with: static_library(
     'endpoint',
-    ['agent_link.cc', 'communicator.cc', 'driver.cc', 'join.cc', 'message_endpoint.cc',
+    ['agent_link.cc', 'communicator.cc', 'driver.cc', 'host.cc', 'join.cc', 'message_endpoint.cc',
      'messages/atomics.cc', 'messages/checks.cc', 'messages/initiator.cc', 'messages/matcher.cc',
      'messages/messenger.cc', 'messages/operation.cc', 'messages/regions.cc', 'messages/target.cc',
      'settings.cc', 'station.cc'],
@@ -18,4 +18,4 @@ endpoint = declare_dependency(
   dependencies: endpoint_deps,
 )
 
-api_sources = files('api.cc', 'handles.cc', 'transport_api.cc')
+api_sources = files('api.cc', 'calls_api.cc', 'handles.cc', 'transport_api.cc')

@@ -17,7 +17,7 @@ Messenger::Config MessengerOf(const Seat& seat, bool admits_any_job) {
   return {{seat.plan.job_id, payload_bytes, admits_any_job},
           seat.plan.deadline,
           RandomSeed(),
-          seat.peers};
+          seat.plan.members};
 }
 
 }  // namespace
@@ -72,16 +72,16 @@ void MessageEndpoint::OnEnd(const AgentLink::End& end) {
   Messenger& messenger = host_.messenger();
   const std::string cause(end.cause.message());
   const weft_result result = ResultOf(end.cause);
-  if (!end.rank || *end.rank >= seat_.peers.size()) {
+  if (!end.rank || *end.rank >= seat_.plan.members.size()) {
     fabric_gone_ = true;
     return messenger.OnFabricGone(result, cause);
   }
   // A restarted controller tells of them all again.
   if (!departed_.insert(*end.rank).second) return;
-  messenger.OnGone(ToHandle(seat_.peers[*end.rank]), result, cause);
+  messenger.OnGone(ToHandle(seat_.plan.members[*end.rank]), result, cause);
   // A receive from anyone may have been meant for that rank. Strangers can still send to a server.
   const bool all_gone =
-      departed_.size() + 1 == seat_.peers.size() && !messenger.config().target.admits_any_job;
+      departed_.size() + 1 == seat_.plan.members.size() && !messenger.config().target.admits_any_job;
   if (end.died || all_gone) messenger.OnGone(WEFT_ANY_PEER, result, cause);
 }
 

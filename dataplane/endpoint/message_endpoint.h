@@ -4,7 +4,7 @@
 
 #include "dataplane/endpoint/core_choice.h"
 #include "dataplane/endpoint/driver.h"
-#include "dataplane/endpoint/host.h"
+#include "dataplane/endpoint/message_host.h"
 
 namespace weft {
 
@@ -25,12 +25,13 @@ class MessageEndpoint final : private Driver::Engine {
   StationStats Stats();
   size_t payload_bytes() { return host_.messenger().config().target.payload_bytes; }
   // By rank.
-  const std::vector<EndpointAddress>& peers() const { return seat_.peers; }
+  const std::vector<EndpointAddress>& peers() const { return seat_.plan.members; }
 
  private:
   bool RunOnce(Time now) override { return host_.RunOnce(now); }
   Time NextDeadline() const override { return host_.NextDeadline(); }
   void OnEnd(const AgentLink::End& end) override;
+  void OnLinkGone(const absl::Status& cause) override { driver_.QueueEnd({cause}); }
 
   Seat seat_;
   MessageHost host_;

@@ -25,6 +25,8 @@ inline weft_result ResultOf(const absl::Status& status) {
       return WEFT_ERR_REFUSED;
     case absl::StatusCode::kOutOfRange:
       return WEFT_ERR_BUSY;
+    case absl::StatusCode::kCancelled:
+      return WEFT_ERR_ABORTED;
     default:
       return WEFT_ERR_SYSTEM;
   }

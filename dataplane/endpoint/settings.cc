@@ -47,6 +47,14 @@ absl::StatusOr<std::vector<int>> GetNumbers(const Environment& environment, cons
   return numbers;
 }
 
+absl::StatusOr<Algorithm> AlgorithmNamed(const std::string& text) {
+  const std::string name = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  const auto* found = std::ranges::find(kAlgorithmNames, name);
+  if (found != kAlgorithmNames.end()) return static_cast<Algorithm>(found - kAlgorithmNames.begin());
+  return absl::InvalidArgumentError(
+      absl::StrCat("WEFT_ALGO must be auto, switch or host, not \"", text, "\""));
+}
+
 }  // namespace
 
 absl::StatusOr<Membership> MembershipFrom(const Environment& environment) {
@@ -79,6 +87,9 @@ absl::StatusOr<Settings> SettingsFrom(const Environment& environment) {
   }
   if (const std::string text = Get(environment, "WEFT_DEADLINE"); !text.empty()) {
     WEFT_ASSIGN_OR_RETURN(settings.deadline, ParseDeadline(text));
+  }
+  if (const std::string text = Get(environment, "WEFT_ALGO"); !text.empty()) {
+    WEFT_ASSIGN_OR_RETURN(settings.algorithm, AlgorithmNamed(text));
   }
   WEFT_ASSIGN_OR_RETURN(settings.call_cpus, GetNumbers(environment, "WEFT_CALL_CPUS"));
   WEFT_ASSIGN_OR_RETURN(settings.latency_cpus, GetNumbers(environment, "WEFT_LATENCY_CPUS"));

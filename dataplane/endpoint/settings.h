@@ -2,6 +2,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <string>
@@ -12,6 +13,10 @@
 namespace weft {
 
 inline constexpr const char* kDefaultGroup = "world";
+
+// In the order of Algorithm in control.proto.
+enum class Algorithm : uint8_t { kAuto, kSwitch, kHost };
+inline constexpr std::array<const char*, 3> kAlgorithmNames = {"auto", "switch", "host"};
 
 struct Membership {
   std::string group;
@@ -28,6 +33,7 @@ struct Settings {
   std::string job;
   std::string host;
   Duration deadline = std::chrono::minutes(10);
+  Algorithm algorithm = Algorithm::kAuto;
   bool busy_poll = false;
   std::vector<int> call_cpus;     // Where the calling thread runs while it moves much data.
   std::vector<int> latency_cpus;  // Where it runs while it trades small messages in turn.

@@ -9,7 +9,7 @@ constexpr Duration kRetryFullPort = std::chrono::microseconds(200);
 }  // namespace
 
 Station::Station(const TransportConfig& config, Port& port)
-    : port_(port),
+    : port_(&port),
       endpoint_(config),
       switch_mac_(VirtualMac(config.fabric.plan.switch_address)),
       received_(port.traits().burst),
@@ -22,9 +22,9 @@ Station::Station(const TransportConfig& config, Port& port)
 }
 
 size_t Station::Receive(Time now, MessageSink& sink) {
-  const size_t count = port_.Receive(received_);
+  const size_t count = port_->Receive(received_);
   if (count == 0) return 0;
-  endpoint_.OnBacklog(count == received_.size() ? port_.Backlog() : 0);
+  endpoint_.OnBacklog(count == received_.size() ? port_->Backlog() : 0);
   Consume(std::span(received_).first(count), [&](Packet& packet) {
     stats_.bytes_received += packet.frame_bytes();
     MaybeDrop drop = endpoint_.Read(packet, inbound_);
@@ -36,26 +36,26 @@ size_t Station::Receive(Time now, MessageSink& sink) {
 
 size_t Station::Transmit(Time now) {
   if (now < NextDeadline()) return 0;
-  size_t most = std::min(frames_.size(), port_.SendRoom());
+  size_t most = std::min(frames_.size(), port_->SendRoom());
   if (most == 0) blocked_until_ = now + kRetryFullPort;
   if (pacer_) most = std::min(most, 1 + pacer_->Allowance(now) / transport().nscc.packet_bytes);
   const std::span<Frame> frames =
       std::span(frames_).first(endpoint_.PollTransmit(now, std::span(frames_).first(most)));
   if (frames.empty()) return 0;
   for (Frame& frame : frames) {
-    WriteMacs(switch_mac_, port_.traits().mac, frame.head_storage);
+    WriteMacs(switch_mac_, port_->traits().mac, frame.head_storage);
     stats_.bytes_sent += frame.size();
     if (pacer_) pacer_->Charge(now, WireBytes(frame.size()));
   }
   if (pacer_) blocked_until_ = pacer_->ready_at();
-  port_.Send(frames);
+  port_->Send(frames);
   return frames.size();
 }
 
 StationStats Station::Stats() const {
   StationStats stats = stats_;
   stats.sender = endpoint_.stats();
-  stats.drops += port_.drops();
+  stats.drops += port_->drops();
   if (const Sealer* sealer = endpoint_.sealer()) stats.drops += sealer->drops();
   return stats;
 }

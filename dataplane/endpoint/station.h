@@ -39,6 +39,12 @@ class Station {
     return sealer != nullptr && sealer->has_wishes() && !sealer->TakeWishes().empty();
   }
 
+  // In place of a link that has died. Connections go on, and resend what was lost with it.
+  void UsePort(Port& port) {
+    stats_.drops += port_->drops();
+    port_ = &port;
+  }
+
   Endpoint& endpoint() { return endpoint_; }
   const TransportConfig& transport() const { return endpoint_.config(); }
   StationStats Stats() const;
@@ -47,7 +53,7 @@ class Station {
  private:
   size_t Receive(Time now, MessageSink& sink);
 
-  Port& port_;
+  Port* port_;
   Endpoint endpoint_;
   const MacAddress switch_mac_;
   std::optional<Pacer> pacer_;

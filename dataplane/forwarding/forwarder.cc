@@ -6,6 +6,7 @@ Forwarder::Forwarder(const Topology& topology, const SurveyOptions& options, uin
                      BufferPool& pool)
     : topology_(topology),
       routes_(topology),
+      centre_(routes_.centre()),
       profile_(Survey(topology, routes_, options)),
       pool_(pool),
       random_(seed) {
@@ -26,6 +27,11 @@ Forwarder::Forwarder(const Topology& topology, const SurveyOptions& options, uin
   }
 }
 
+void Forwarder::SetDown(NodeId node, bool down) {
+  const bool changed = down ? down_.insert(node).second : down_.erase(node) > 0;
+  if (changed) routes_ = Routes(topology_, down_);
+}
+
 void Forwarder::Enter(Time now, Relayed frame, uint32_t sdi) {
   const NodeId source = NodeOf(frame.envelope.source);
   Transit& transit = NewTransit();
@@ -33,7 +39,8 @@ void Forwarder::Enter(Time now, Relayed frame, uint32_t sdi) {
   transit.collective = std::max(source, transit.destination) >= topology_.hosts;
   transit.sdi = sdi;
   static_cast<Relayed&>(transit) = std::move(frame);
-  Forward(now, source, transit);
+  if (source != transit.destination || source < topology_.hosts) return Forward(now, source, transit);
+  Schedule(now, kNoHop, &transit);  // From one aggregator to another in the same switch.
 }
 
 bool Forwarder::PollExit(Time now, Relayed& out, uint32_t* sdi) {
@@ -42,8 +49,8 @@ bool Forwarder::PollExit(Time now, Relayed& out, uint32_t* sdi) {
     events_.pop();
     if (event.transit == nullptr) {
       Serve(event.time, event.hop);
-    } else if (const NodeId at = routes_.FarEnd(event.hop); at != event.transit->destination) {
-      Forward(event.time, at, *event.transit);
+    } else if (event.hop != kNoHop && routes_.FarEnd(event.hop) != event.transit->destination) {
+      Forward(event.time, routes_.FarEnd(event.hop), *event.transit);
     } else {
       if (sdi != nullptr) *sdi = event.transit->sdi;
       out = std::move(static_cast<Relayed&>(*event.transit));
@@ -57,6 +64,10 @@ bool Forwarder::PollExit(Time now, Relayed& out, uint32_t* sdi) {
 void Forwarder::Forward(Time now, NodeId at, Transit& transit) {
   if (!Route(transit.envelope, at)) return Free(transit);
   const HopId id = routes_.Next(at, transit.destination, FlowOf(transit.envelope));
+  if (id == kNoHop) {
+    drops_.Count(Drop::kNoRoute);
+    return Free(transit);
+  }
   Hop& hop = hops_[id];
   if (!hop.egress) return Transmit(now, now, id, transit);
   const bool was_empty = hop.egress->empty();

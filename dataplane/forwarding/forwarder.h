@@ -28,11 +28,14 @@ class Forwarder {
   // The node that has this address. One from outside the plan counts as the first host's.
   NodeId NodeOf(IpAddress ip) const {
     const AddressPlan& plan = profile_.plan;
-    return ip == plan.switch_address ? routes_.centre() : plan.Contains(ip) ? plan.HostOf(ip) : 0;
+    if (ip == plan.switch_address) return centre_;
+    return plan.Contains(ip) ? plan.HostOf(ip) : plan.IsSite(ip) ? plan.SwitchOf(ip) : 0;
   }
+  // Such a switch has no hosts. While it is down, frames go round it or are dropped.
+  void SetDown(NodeId node, bool down);
 
   // If no link can hold, change or copy a frame, Pass can stand in for Enter and PollExit, and
-  // the frame stays where it is. It returns whether the frame gets through.
+  // the frame stays where it is. It returns whether the frame gets through. Its two ends are not in one switch.
   bool instant() const { return instant_; }
   bool Pass(Time now, Envelope& envelope, const Parts& parts);
 
@@ -91,7 +94,9 @@ class Forwarder {
   void Free(Transit& transit);
 
   const Topology topology_;
-  const Routes routes_;
+  Routes routes_;
+  const NodeId centre_;
+  std::set<NodeId> down_;
   const FabricProfile profile_;
   BufferPool& pool_;
   std::mt19937_64 random_;
@@ -114,6 +119,10 @@ inline bool Forwarder::Pass(Time now, Envelope& envelope, const Parts& parts) {
   do {
     if (!Route(envelope, at)) return false;
     const HopId hop = routes_.Next(at, destination, flow);
+    if (hop == kNoHop) {
+ drops_.Count(Drop::kNoRoute);
+ return false;
+}
     if (!Cross(now, hop, envelope, parts)) return false;
     at = routes_.FarEnd(hop);
   } while (at != destination);
@@ -121,8 +130,7 @@ inline bool Forwarder::Pass(Time now, Envelope& envelope, const Parts& parts) {
 }
 
 inline bool Forwarder::Route(Envelope& envelope, NodeId at) {
-  if (at < topology_.hosts ||
-      (at == routes_.centre() && envelope.source == profile_.plan.switch_address))
+  if (at < topology_.hosts || (at == centre_ && envelope.source == profile_.plan.switch_address))
     return true;
   if (envelope.ttl > 1) return --envelope.ttl > 0;
   drops_.Count(Drop::kTtlExpired);

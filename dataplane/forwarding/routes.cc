@@ -24,7 +24,7 @@ std::vector<int> DistancesFrom(NodeId origin, const std::vector<std::vector<HopI
 
 }  // namespace
 
-Routes::Routes(const Topology& topology)
+Routes::Routes(const Topology& topology, const std::set<NodeId>& down)
     : hosts_(topology.hosts),
       switches_(topology.nodes.size() - hosts_),
       centre_(hosts_),
@@ -35,7 +35,8 @@ Routes::Routes(const Topology& topology)
     const NodeId from = ends[hop % 2].node;
     const NodeId to = far_ends_.emplace_back(ends[1 - hop % 2].node);
     if (from < hosts_) uplinks_[from] = hop;
-    if (from >= hosts_ && to >= hosts_) trunks[from].push_back(hop);
+    if (from >= hosts_ && to >= hosts_ && !down.contains(from) && !down.contains(to))
+ trunks[from].push_back(hop);
   }
 
   std::map<std::vector<HopId>, uint32_t> known_groups;
@@ -54,6 +55,7 @@ Routes::Routes(const Topology& topology)
     int radius = 0;
     for (NodeId host = 0; host < hosts_; ++host)
       radius = std::max(radius, distances[SwitchOf(host)]);
+    if (down.contains(to)) continue;
     if (radius < least_radius) std::tie(least_radius, centre_) = std::pair(radius, to);
   }
 }

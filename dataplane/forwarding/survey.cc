@@ -98,6 +98,7 @@ FabricProfile Survey(const Topology& topology, const Routes& routes, const Surve
                         .shared_cores = options.shared_cores,
                         .congestion = topology.congestion,
                         .paths = topology.paths};
+  profile.plan.switches = topology.nodes.size() - topology.hosts;
   std::vector<double>& rates = profile.host_bits_per_second;
   for (NodeId host = 0; host < topology.hosts; ++host) {
     rates.push_back(topology.links[routes.UplinkOf(host) / 2].model.bits_per_second);

@@ -18,6 +18,19 @@ PortId HostPorts::AddRevoked(std::unique_ptr<Port> port) {
   return Add({.port = std::move(port), .revoked = true});
 }
 
+PortId HostPorts::AddTrunk(std::unique_ptr<Port> port, NodeId node) {
+  const PortId id = Add({.port = std::move(port), .trunk_to = node});
+  trunks_[node] = {id};
+  return id;
+}
+
+const NextHop* HostPorts::FindFarther(IpAddress ip) const {
+  if (!plan_.IsSite(ip) || (gateway_ && links_[gateway_->port].trunk_to))
+    return gateway_ ? &*gateway_ : nullptr;
+  const auto trunk = trunks_.find(plan_.SwitchOf(ip));
+  return trunk != trunks_.end() ? &trunk->second : nullptr;
+}
+
 PortId HostPorts::Add(Link link) {
   auto place = std::ranges::find_if(links_, [](const Link& other) { return !other.port; });
   if (place == links_.end()) place = links_.emplace(place);
@@ -53,6 +66,8 @@ void HostPorts::Disown(PortId id) {
 
 void HostPorts::Remove(PortId id) {
   Disown(id);
+  absl::erase_if(trunks_, [&](const auto& trunk) { return trunk.second.port == id; });
+  if (gateway_ && gateway_->port == id) gateway_.reset();
   Link& link = links_[id];
   const auto share = std::ranges::find(shares_, link.sdi, &Share::sdi);
   std::erase(share->ports, id);

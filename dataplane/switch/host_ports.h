@@ -9,7 +9,7 @@
 
 namespace weft {
 
-// The ports by which hosts reach a worker, and which of them each address is behind.
+// The ports by which hosts and other switch processes reach a worker, and which of them each address is behind.
 class HostPorts {
  public:
   // Ports that together get one share of a worker's turn: a pod's links, or those of no pod.
@@ -30,10 +30,14 @@ class HostPorts {
   // From now on the link, if there is one, carries nothing either way.
   void RevokeLinkOf(IpAddress member);
   PortId AddRevoked(std::unique_ptr<Port> port);
+  // To the process of a switch that is apart, in place of any earlier one.
+  PortId AddTrunk(std::unique_ptr<Port> port, NodeId node);
+  bool HasTrunk(NodeId node) const { return trunks_.contains(node); }
   // The port lives on, unpolled, until nothing holds one of its packets.
   void Remove(PortId id);
   // Frames for hosts not yet heard from go to this port, which has its own way to find them.
   void SetGateway(PortId id) { gateway_ = NextHop{id, links_[id].port->traits().mac}; }
+  const std::optional<NextHop>& gateway() const { return gateway_; }
   void FreeRetired();
   Neighbours& neighbours() { return neighbours_; }
 
@@ -63,6 +67,7 @@ class HostPorts {
     std::optional<IpAddress> owner;
     uint32_t sdi = kCommon;
     bool revoked = false;
+    std::optional<NodeId> trunk_to;
     std::vector<Relayed> outbox;
   };
 
@@ -70,8 +75,9 @@ class HostPorts {
   void Disown(PortId id);
   const NextHop* Find(IpAddress ip) const {
     const NextHop* hop = neighbours_.Find(ip);
-    return hop == nullptr && gateway_ ? &*gateway_ : hop;
+    return hop != nullptr ? hop : FindFarther(ip);
   }
+  const NextHop* FindFarther(IpAddress ip) const;
 
   const AddressPlan plan_;
   std::vector<Link> links_;
@@ -81,16 +87,22 @@ class HostPorts {
   absl::flat_hash_map<IpAddress, PortId> member_links_;
   std::vector<PortId> to_flush_;
   Neighbours neighbours_;
+  absl::flat_hash_map<NodeId, NextHop> trunks_;
   std::optional<NextHop> gateway_;
   DropCounters drops_;
 };
 
 inline MaybeDrop HostPorts::Admit(PortId id, const Envelope& envelope) {
   const Link& link = links_[id];
+  if (link.trunk_to) {
+    const bool its_own =
+        plan_.IsSite(envelope.source) && plan_.SwitchOf(envelope.source) == *link.trunk_to;
+    return its_own ? MaybeDrop() : Drop::kSpoofedSource;
+  }
   if (!SameMac(envelope.destination_mac, link.port->traits().mac)) return Drop::kNotForUs;
   if (link.owner) return envelope.source == *link.owner ? MaybeDrop() : Drop::kSpoofedSource;
   if (link.revoked) return Drop::kNoPod;
-  if (envelope.source == plan_.switch_address) return Drop::kSpoofedSource;
+  if (envelope.source == plan_.switch_address || plan_.IsSite(envelope.source)) return Drop::kSpoofedSource;
   neighbours_.Learn(envelope.source, {id, envelope.source_mac});
   return std::nullopt;
 }

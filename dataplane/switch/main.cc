@@ -1,3 +1,4 @@
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <gflags/gflags.h>
 #include <sys/prctl.h>
@@ -18,6 +19,8 @@ DEFINE_string(socket, "", "The path at which processes ask for captures and shar
 DEFINE_bool(shm, false, "Hosts attach by shared memory");
 DEFINE_string(interfaces, "",
               "A kernel interface for each host, comma-separated, driven with af_packet");
+DEFINE_string(apart, "", "Switches with no hosts, comma-separated, that other processes are");
+DEFINE_string(node, "", "Be just this switch, which the main process has in its --apart");
 DEFINE_uint32(mtu, 9000, "The largest IP packet of its links");
 DEFINE_uint32(slots, 4096, "Aggregation slots, for all groups together");
 DEFINE_uint32(buffers, 8192, "Packet buffers that groups can reserve");
@@ -27,6 +30,19 @@ DEFINE_bool(busy_poll, false, "Never yield or sleep");
 
 namespace weft {
 namespace {
+
+absl::StatusOr<std::set<NodeId>> SpinesNamed(const Topology& topology, const std::string& names) {
+  std::set<NodeId> nodes;
+  for (const absl::string_view name : absl::StrSplit(names, ',', absl::SkipEmpty())) {
+    const NodeId node = std::ranges::find(topology.nodes, name) - topology.nodes.begin();
+    if (std::ranges::count(topology.Spines(), node) == 0) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the lab has no switch \"", name, "\" that is without hosts"));
+    }
+    nodes.insert(node);
+  }
+  return nodes;
+}
 
 absl::Status RunFromFlags() {
   const std::optional<IpAddress> address = IpAddress::Parse(FLAGS_address);
@@ -48,6 +64,10 @@ absl::Status RunFromFlags() {
     return absl::InvalidArgumentError(
         "--slots must be from 1 to 65536, and --buffers at most 1048576");
   }
+  WEFT_ASSIGN_OR_RETURN(const std::set<NodeId> apart, SpinesNamed(topology, FLAGS_apart));
+  WEFT_ASSIGN_OR_RETURN(const std::set<NodeId> own, SpinesNamed(topology, FLAGS_node));
+  if (own.size() > 1 || (!own.empty() && !(apart.empty() && interfaces.empty())))
+    return absl::InvalidArgumentError("--node names one switch, and excludes --apart and --interfaces");
   return RunSwitch({.controller = FLAGS_controller,
                     .address = *address,
                     .member_addresses = FLAGS_member_addresses,
@@ -60,7 +80,9 @@ absl::Status RunFromFlags() {
                     .buffers = FLAGS_buffers,
                     .seed = FLAGS_seed != 0 ? FLAGS_seed : RandomSeed(),
                     .busy_poll = FLAGS_busy_poll,
-                    .cpu = FLAGS_cpu >= 0 ? std::optional(FLAGS_cpu) : std::nullopt});
+                    .cpu = FLAGS_cpu >= 0 ? std::optional(FLAGS_cpu) : std::nullopt,
+ .apart = apart,
+ .node = own.empty() ? std::nullopt : std::optional(*own.begin())});
 }
 
 }  // namespace

@@ -6,6 +6,10 @@
 
 namespace weft {
 
+bool SameSecret(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
+}
+
 void Members::Add(Pod& pod, EndpointAddress address, std::string ticket) {
   seats_[address.ip].push_back({address.port, &pod});
   tickets_[address] = std::move(ticket);
@@ -33,8 +37,7 @@ std::vector<EndpointAddress> Members::Of(const Pod& pod) const {
 
 bool Members::HasTicket(EndpointAddress address, std::string_view ticket) const {
   const auto found = tickets_.find(address);
-  return found != tickets_.end() && found->second.size() == ticket.size() &&
-         CRYPTO_memcmp(found->second.data(), ticket.data(), ticket.size()) == 0;
+  return found != tickets_.end() && SameSecret(found->second, ticket);
 }
 
 }  // namespace weft

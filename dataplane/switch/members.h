@@ -6,6 +6,9 @@
 
 namespace weft {
 
+// The time that it takes says nothing of either.
+bool SameSecret(std::string_view a, std::string_view b);
+
 // Which pod each endpoint belongs to, and so which frames may go where. A frame names its source
 // only by IP address, which members of several pods may share.
 class Members {
@@ -22,7 +25,6 @@ class Members {
 
   // Null for a stranger.
   Pod* PodOf(EndpointAddress address) const;
-  // The time that it takes says nothing of the ticket.
   bool HasTicket(EndpointAddress address, std::string_view ticket) const;
 
   // `sealed_in` is what SealedIn makes of the frame.

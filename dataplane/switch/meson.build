@@ -10,12 +10,14 @@ worker = declare_dependency(
   dependencies: worker_deps,
 )
 
-usage_report = declare_dependency(
+steward = declare_dependency(
   link_with: static_library(
-    'usage_report', 'usage_report.cc', dependencies: [worker, messages], kwargs: control_layer,
+    'steward', ['messages.cc', 'steward.cc', 'usage_report.cc'],
+    dependencies: [worker, messages],
+    kwargs: control_layer,
   ),
   dependencies: [worker, messages],
 )
 
-switch_sources = files('main.cc', 'steward.cc', 'switch.cc', 'telemetry.cc')
-switch_deps = [worker, usage_report, dpdk_port, lab_model, agent, gflags]
+switch_sources = files('main.cc', 'switch.cc', 'telemetry.cc')
+switch_deps = [worker, steward, dpdk_port, lab_model, agent, gflags]

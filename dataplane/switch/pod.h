@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <set>
+
 #include "dataplane/port/shm_pool.h"
 #include "dataplane/transport/secure_domain.h"
 
@@ -41,7 +43,7 @@ class Pod {
   uint64_t frames = 0;  // From its members.
   size_t members = 0;
   size_t reserved_buffers = 0;
-  absl::flat_hash_map<uint32_t, std::vector<EndpointAddress>> children_by_cid;
+  std::set<uint32_t> cids;
   DropCounters drops;
 
  private:

@@ -6,10 +6,14 @@
 
 namespace weft {
 
-ShmServer::ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, WorkerLoop& loop)
-    : listener_(std::move(listener)), own_ip_(own_ip), mtu_(mtu), loop_(loop), thread_([this] {
-        Serve();
-      }) {}
+ShmServer::ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, WorkerLoop& loop,
+                     std::string trunk_ticket)
+    : listener_(std::move(listener)),
+      own_ip_(own_ip),
+      mtu_(mtu),
+      trunk_ticket_(std::move(trunk_ticket)),
+      loop_(loop),
+      thread_([this] { Serve(); }) {}
 
 ShmServer::~ShmServer() {
   stop_.Signal();
@@ -47,7 +51,7 @@ bool ShmServer::OnEvent(Host& host) {
   if (!host.socket) {
     loop_.Execute([&](Worker& worker) {
       if (!host.is_capture) {
-        worker.ports().Remove(host.id);
+        worker.RemovePort(host.id);
       } else {
         worker.captures().Remove(host.id);
       }
@@ -64,6 +68,7 @@ absl::Status ShmServer::Attach(Host& host) {
   if (const auto* capture = std::get_if<CaptureRequest>(&request))
     return StartCapture(host, *capture);
   const LinkRequest& link = std::get<LinkRequest>(request);
+  if (!trunk_ticket_.empty() && SameSecret(link.ticket, trunk_ticket_)) return StartTrunk(host, link.ip);
   absl::StatusOr<std::shared_ptr<ShmPool>> pool;
   loop_.Execute([&](Worker& worker) { pool = worker.AdmitLink(link.ip, link.ticket); });
   WEFT_RETURN_IF_ERROR(pool.status());
@@ -72,6 +77,16 @@ absl::Status ShmServer::Attach(Host& host) {
       ShmPort::Grant(*std::exchange(host.socket, std::nullopt), own_ip_, mtu_, *std::move(pool)));
   loop_.Execute(
       [&](Worker& worker) { host.id = worker.AddLink(std::move(port), link.ip, link.ticket); });
+  return absl::OkStatus();
+}
+
+absl::Status ShmServer::StartTrunk(Host& host, IpAddress site) {
+  WEFT_ASSIGN_OR_RETURN(
+      std::unique_ptr<ShmPort> trunk,
+      ShmPort::Grant(*std::exchange(host.socket, std::nullopt), own_ip_, mtu_, nullptr));
+  loop_.Execute([&](Worker& worker) {
+    host.id = worker.AddTrunk(std::move(trunk), worker.forwarder().profile().plan.SwitchOf(site));
+  });
   return absl::OkStatus();
 }
 

@@ -12,7 +12,9 @@ namespace weft {
 // as a member with its ticket or for a capture, and takes it away when that process lets go.
 class ShmServer {
  public:
-  ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, WorkerLoop& loop);
+  // Switches that are apart get their trunks with `trunk_ticket`.
+  ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, WorkerLoop& loop,
+ std::string trunk_ticket = "");
   // The loop must still be running.
   ~ShmServer();
 
@@ -29,11 +31,13 @@ class ShmServer {
   // False if the host is to be forgotten.
   bool OnEvent(Host& host);
   absl::Status Attach(Host& host);
+  absl::Status StartTrunk(Host& host, IpAddress site);
   absl::Status StartCapture(Host& host, const CaptureRequest& request);
 
   const MessageSocket listener_;
   const IpAddress own_ip_;
   const size_t mtu_;
+  const std::string trunk_ticket_;
   WorkerLoop& loop_;
   std::list<Host> hosts_;
   Event stop_;

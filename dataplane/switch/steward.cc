@@ -4,19 +4,16 @@
 
 #include "control/agent/keys.h"
 #include "dataplane/base/status.h"
+#include "dataplane/switch/messages.h"
 #include "dataplane/switch/usage_report.h"
 #include "proto/error.h"
 
 namespace weft {
 namespace {
 
-absl::StatusOr<EndpointAddress> AddressOf(const control::Port& port) {
-  if (const auto address = EndpointAddress::Parse(port.ip(), port.udp_port())) return *address;
-  return absl::InvalidArgumentError("a member has a bad address");
-}
-
-control::SwitchUp::Done DoneWith(uint64_t id, const absl::Status& status) {
+control::SwitchUp::Done DoneWith(uint64_t id, const absl::Status& status, uint32_t cid = 0) {
   control::SwitchUp::Done done;
+  done.set_cid(cid);
   done.set_id(id);
   *done.mutable_error() = ToError(status);
   return done;
@@ -35,26 +32,28 @@ control::SwitchUp NewsOfKeys(uint32_t sdi, uint64_t version, bool worn) {
 control::SwitchUp::Hello Steward::Introduce() {
   control::SwitchUp::Hello hello = hello_;
   for (const auto& [id, member] : members_) *hello.add_members() = member;
-  for (const auto& [cid, group] : groups_) *hello.add_groups() = group;
+  for (const auto& [id, group] : groups_) *hello.add_groups() = group;
   return hello;
 }
 
 std::vector<control::SwitchUp> Steward::Obey(const control::SwitchDown& command) {
   std::vector<control::SwitchUp> answers;
+  if (command.has_trunk()) *answers.emplace_back().mutable_trunk() = ToError(Attach(command.trunk()));
   std::optional<UsageSnapshot> snapshot;
-  loop_.Execute([&](Worker& worker) {
+  around_.execute([&](Worker& worker) {
     if (command.has_welcome()) answers = OnWelcome(command.welcome(), worker);
     if (const auto& member = command.admit(); command.has_admit())
       *answers.emplace_back().mutable_admitted() = DoneWith(member.id(), Admit(member, worker));
     if (const auto& dismissal = command.dismiss(); command.has_dismiss()) {
       Dismiss(dismissal.member(), worker);
-      if (groups_.contains(dismissal.cid()))
-        *groups_[dismissal.cid()].add_departures() = dismissal.departure();
+      if (groups_.contains(dismissal.group()))
+        *groups_[dismissal.group()].add_departures() = dismissal.departure();
     }
     if (const auto& group = command.install(); command.has_install())
       *answers.emplace_back().mutable_installed() =
-          DoneWith(group.plan().cid(), Install(group, worker));
-    if (command.has_remove_cid()) Remove(command.remove_cid(), worker);
+          DoneWith(group.id(), Install(group, worker), group.plan().cid());
+    if (command.has_remove_group()) Remove(command.remove_group(), worker);
+    if (command.has_ping()) answers.emplace_back().mutable_pong();
     if (const auto& keys = command.keys(); command.has_keys()) {
       SetKeys(keys, worker);
       answers.push_back(NewsOfKeys(keys.sdi(), keys.version(), false));
@@ -71,14 +70,14 @@ std::vector<control::SwitchUp> Steward::OnWelcome(const control::SwitchDown::Wel
     hello_.set_incarnation(welcome.incarnation());
     worker.SetIncarnation(welcome.incarnation());
   }
-  const std::set<uint32_t> kept_cids(welcome.kept_cids().begin(), welcome.kept_cids().end());
+  const std::set<uint32_t> kept(welcome.kept_groups().begin(), welcome.kept_groups().end());
   std::set<uint64_t> kept_members;
   for (auto next = groups_.begin(); next != groups_.end();) {
-    const auto& [cid, group] = *next++;
-    if (kept_cids.contains(cid)) {
+    const auto& [id, group] = *next++;
+    if (kept.contains(id)) {
       kept_members.insert(group.members().begin(), group.members().end());
     } else {
-      Remove(cid, worker);
+      Remove(id, worker);
     }
   }
   for (auto next = members_.begin(); next != members_.end();) {
@@ -92,10 +91,8 @@ std::vector<control::SwitchUp> Steward::OnWelcome(const control::SwitchDown::Wel
 }
 
 absl::Status Steward::Admit(const control::MemberRecord& member, Worker& worker) {
-  WEFT_ASSIGN_OR_RETURN(const EndpointAddress address, AddressOf(member.port()));
-  if (!tenants_.contains(member.sdi()))
-    WEFT_RETURN_IF_ERROR(worker.AddPod({member.sdi(), member.encrypted(), member.open()}));
-  ++tenants_[member.sdi()].members;
+  WEFT_ASSIGN_OR_RETURN(const EndpointAddress address, ParseAddress(member.port()));
+  WEFT_RETURN_IF_ERROR(UsePod({member.sdi(), member.encrypted(), member.open()}, worker));
   ++members_at_[address];
   worker.AddMember(member.sdi(), address, member.ticket());
   members_[member.id()] = member;
@@ -106,39 +103,49 @@ void Steward::Dismiss(uint64_t id, Worker& worker) {
   const auto node = members_.extract(id);
   if (!node) return;
   const uint32_t sdi = node.mapped().sdi();
-  if (const EndpointAddress address = *AddressOf(node.mapped().port());
+  if (const EndpointAddress address = *ParseAddress(node.mapped().port());
       --members_at_[address] == 0) {
     members_at_.erase(address);
     worker.RemoveMember(address);
   }
-  if (--tenants_[sdi].members > 0) return;
+  ReleasePod(sdi, worker);
+}
+
+absl::Status Steward::UsePod(const PodPlan& plan, Worker& worker) {
+  if (!tenants_.contains(plan.sdi)) WEFT_RETURN_IF_ERROR(worker.AddPod(plan));
+  ++tenants_[plan.sdi].uses;
+  return absl::OkStatus();
+}
+
+void Steward::ReleasePod(uint32_t sdi, Worker& worker) {
+  if (--tenants_[sdi].uses > 0) return;
   tenants_.erase(sdi);
   worker.RemovePod(sdi);
 }
 
 absl::Status Steward::Install(const control::GroupRecord& group, Worker& worker) {
-  const control::Plan& given = group.plan();
-  if (!group.endpoints()) {
-    std::vector<EndpointAddress> children;
-    for (const control::Port& port : group.ports()) {
-      WEFT_ASSIGN_OR_RETURN(children.emplace_back(), AddressOf(port));
-    }
-    GroupPlan plan{.job_id = given.job_id(),
-                   .cid = given.cid(),
-                   .window = given.window(),
-                   .chunk_bytes = given.chunk_bytes(),
-                   .deadline = std::chrono::milliseconds(given.deadline_ms())};
-    plan.sdi = group.sdi();
-    if (given.has_start_psn()) plan.start_psn = Psn(given.start_psn());
-    WEFT_RETURN_IF_ERROR(worker.AddGroup(plan, std::move(children)));
-  }
-  groups_[given.cid()] = group;
-  return absl::OkStatus();
+  Remove(group.id(), worker);
+  WEFT_ASSIGN_OR_RETURN(GroupPlan plan, ToGroupPlan(group.plan()));
+  plan.sdi = group.sdi();
+  if (hello_.has_node()) WEFT_RETURN_IF_ERROR(UsePod({plan.sdi, group.encrypted()}, worker));
+  groups_[group.id()] = group;
+  return plan.roots.empty() || plan.on_hosts() ? absl::OkStatus() : worker.AddGroup(plan);
 }
 
-void Steward::Remove(uint32_t cid, Worker& worker) {
-  if (const auto node = groups_.extract(cid); node && !node.mapped().endpoints())
-    worker.RemoveGroup(node.key());
+void Steward::Remove(uint32_t id, Worker& worker) {
+  const auto node = groups_.extract(id);
+  if (!node) return;
+  worker.RemoveGroup(node.mapped().plan().cid());
+  if (hello_.has_node()) ReleasePod(node.mapped().sdi(), worker);
+}
+
+absl::Status Steward::Attach(const control::SwitchDown::Trunk& trunk) {
+  // Each life of the main process has a ticket of its own.
+  if (trunk.ticket() == trunk_ticket_) return absl::OkStatus();
+  WEFT_ASSIGN_OR_RETURN(std::unique_ptr<Port> port, around_.attach(trunk));
+  around_.execute([&](Worker& worker) { worker.AddTrunk(std::move(port), hello_.node()); });
+  trunk_ticket_ = trunk.ticket();
+  return absl::OkStatus();
 }
 
 void Steward::SetKeys(const control::Keys& keys, Worker& worker) {
@@ -153,7 +160,7 @@ void Steward::SetKeys(const control::Keys& keys, Worker& worker) {
 
 std::vector<control::SwitchUp> Steward::TakeNews() {
   std::vector<uint32_t> wishes;
-  loop_.Execute([&](Worker& worker) { wishes = worker.TakeRotationWishes(); });
+  around_.execute([&](Worker& worker) { wishes = worker.TakeRotationWishes(); });
   std::vector<control::SwitchUp> news;
   for (const uint32_t sdi : wishes) {
     if (!tenants_.contains(sdi)) continue;

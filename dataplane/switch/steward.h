@@ -3,7 +3,7 @@
 #include <map>
 
 #include "control/agent/switch_link.h"
-#include "dataplane/switch/worker_loop.h"
+#include "dataplane/switch/worker.h"
 
 namespace weft {
 
@@ -11,18 +11,25 @@ namespace weft {
 // controller learns what is running.
 class Steward final : public SwitchLink::Client {
  public:
-  // `wishes_fd` is the worker's, for rotations.
-  Steward(control::SwitchUp::Hello hello, WorkerLoop& loop, int wishes_fd)
-      : hello_(std::move(hello)), loop_(loop), wishes_fd_(wishes_fd) {}
+  struct Surroundings {
+    // Returns once the worker's thread has run the command.
+    std::function<void(std::function<void(Worker&)>)> execute;
+    // For a switch that is apart.
+    std::function<absl::StatusOr<std::unique_ptr<Port>>(const control::SwitchDown::Trunk&)> attach;
+    int wishes_fd = -1;  // The worker's, for rotations.
+  };
+
+  Steward(control::SwitchUp::Hello hello, Surroundings surroundings)
+      : hello_(std::move(hello)), around_(std::move(surroundings)) {}
 
   control::SwitchUp::Hello Introduce() override;
   std::vector<control::SwitchUp> Obey(const control::SwitchDown& command) override;
   std::vector<control::SwitchUp> TakeNews() override;
-  int news_fd() const override { return wishes_fd_; }
+  int news_fd() const override { return around_.wishes_fd; }
 
  private:
   struct Tenant {
-    size_t members = 0;
+    size_t uses = 0;  // By members or, in a switch that is apart, by groups.
     uint64_t key_version = 0;
     std::optional<uint64_t> worn_version;
   };
@@ -32,14 +39,17 @@ class Steward final : public SwitchLink::Client {
   absl::Status Admit(const control::MemberRecord& member, Worker& worker);
   void Dismiss(uint64_t id, Worker& worker);
   absl::Status Install(const control::GroupRecord& group, Worker& worker);
-  void Remove(uint32_t cid, Worker& worker);
+  void Remove(uint32_t id, Worker& worker);
+  absl::Status UsePod(const PodPlan& plan, Worker& worker);
+  void ReleasePod(uint32_t sdi, Worker& worker);
+  absl::Status Attach(const control::SwitchDown::Trunk& trunk);
   void SetKeys(const control::Keys& keys, Worker& worker);
 
   control::SwitchUp::Hello hello_;
-  WorkerLoop& loop_;
-  const int wishes_fd_;
+  const Surroundings around_;
+  std::string trunk_ticket_;  // Of the trunk that it has.
   std::map<uint64_t, control::MemberRecord> members_;
-  std::map<uint32_t, control::GroupRecord> groups_;  // By cid.
+  std::map<uint32_t, control::GroupRecord> groups_;  // By id.
   std::map<uint32_t, Tenant> tenants_;               // By SDI.
   // A new member may come before the death of the last one at its address is known.
   absl::flat_hash_map<EndpointAddress, size_t> members_at_;

@@ -1,6 +1,7 @@
 #include "dataplane/switch/switch.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
 #include <unistd.h>
 
 #include <thread>
@@ -9,7 +10,9 @@
 #include "dataplane/base/status.h"
 #include "dataplane/port/dpdk_port.h"
 #include "dataplane/port/eal.h"
+#include "dataplane/port/shm_port.h"
 #include "dataplane/port/udp_port.h"
+#include "dataplane/switch/messages.h"
 #include "dataplane/switch/shm_server.h"
 #include "dataplane/switch/steward.h"
 #include "dataplane/switch/telemetry.h"
@@ -29,7 +32,7 @@ size_t PoolSize(const SwitchConfig& config) {
 
 absl::Status StartDpdk(const SwitchConfig& config) {
   EalConfig eal{.cpu = config.cpu, .telemetry = true};
-  if (!config.shm) eal.memory_bytes = MbufPool::MemoryFor(PoolSize(config));
+  if (!config.shm && !config.node) eal.memory_bytes = MbufPool::MemoryFor(PoolSize(config));
   for (const std::string& interface : config.interfaces) {
     eal.vdevs.push_back(DpdkPort::AfPacketVdev(eal.vdevs.size(), interface));
   }
@@ -45,44 +48,26 @@ bool IsRelayed(const SwitchConfig& config) {
           std::ranges::any_of(topology.links, is_modelled));
 }
 
-control::Profile ToMessage(const FabricProfile& profile) {
-  control::Profile message;
-  const auto nanoseconds = [](Duration time) { return static_cast<double>(time.count()); };
-  message.set_switch_address(profile.plan.switch_address.value);
-  message.set_addresses(profile.plan.addresses);
-  message.set_hosts(profile.plan.hosts);
-  message.mutable_host_bits_per_second()->Add(profile.host_bits_per_second.begin(),
-                                              profile.host_bits_per_second.end());
-  message.set_base_rtt_ns(nanoseconds(profile.base_rtt));
-  message.set_link_rtt_ns(nanoseconds(profile.link_rtt));
-  message.set_probe_lead_ns(nanoseconds(profile.probe_lead));
-  message.set_longest_queueing_ns(nanoseconds(profile.longest_queueing));
-  message.set_path_skew_ns(nanoseconds(profile.path_skew));
-  message.set_trimming(profile.trimming);
-  message.set_congestion(static_cast<uint32_t>(profile.congestion));
-  message.set_paths(static_cast<uint32_t>(profile.paths));
-  return message;
-}
-
-control::SwitchUp::Hello Introduce(const SwitchConfig& config, Worker& worker) {
-  control::SwitchUp::Hello hello;
-  hello.set_slots(config.slots);
-  hello.set_buffers(config.buffers);
+control::SwitchUp::Hello Introduce(const SwitchConfig& config, const WorkerConfig& of_worker,
+                                   Worker& worker) {
+  control::SwitchUp::Hello hello = HelloOf(of_worker, worker);
   hello.set_socket(config.socket);
   hello.set_shm(config.shm);
   hello.set_leases(config.member_addresses > 0);
-  *hello.mutable_profile() = ToMessage(worker.forwarder().profile());
   hello.mutable_profile()->set_relayed(IsRelayed(config));
-  for (NodeId host = 0; host < config.topology.hosts; ++host)
-    hello.add_host_names(config.topology.nodes[host]);
-  control::Port& port = *hello.mutable_port();
-  port.set_ip(config.address.ToString());
-  port.set_udp_port(worker.transport().address.port);
-  port.set_mtu(config.mtu);
-  for (const Port* own : worker.ports().polled()) {
-    port.set_ingress_bytes(port.ingress_bytes() + own->traits().ingress_bytes);
-  }
+  hello.set_direct(!config.shm && config.interfaces.empty() && !IsRelayed(config));
+  if (!config.apart.empty()) hello.set_trunk_ticket(absl::StrCat(RandomSeed(), "-", RandomSeed()));
   return hello;
+}
+
+Steward::Surroundings SurroundingsOf(const SwitchConfig& config, Worker& worker, WorkerLoop& loop) {
+  const IpAddress site = worker.forwarder().profile().plan.SiteAt(config.node.value_or(0));
+  return {std::bind_front(&WorkerLoop::Execute, &loop),
+          [site, mtu = config.mtu](const control::SwitchDown::Trunk& trunk) {
+            return absl::StatusOr<std::unique_ptr<Port>>(
+                ShmPort::Attach(trunk.socket(), site, trunk.ticket(), mtu));
+          },
+          worker.rotation_wished().fd()};
 }
 
 control::SwitchUsage UsageOf(WorkerLoop& loop) {
@@ -93,7 +78,7 @@ control::SwitchUsage UsageOf(WorkerLoop& loop) {
   return usage;
 }
 
-absl::Status Serve(const SwitchConfig& config, Worker& worker) {
+absl::Status Serve(const SwitchConfig& config, const WorkerConfig& of_worker, Worker& worker) {
   // A switch that was killed leaves its socket behind.
   if (std::error_code ignored; std::filesystem::is_socket(config.socket, ignored) &&
                                !MessageSocket::Connect(config.socket).ok() &&
@@ -103,12 +88,13 @@ absl::Status Serve(const SwitchConfig& config, Worker& worker) {
   WEFT_ASSIGN_OR_RETURN(MessageSocket listener, MessageSocket::Listen(config.socket));
   const absl::Cleanup remove_socket = [&] { unlink(config.socket.c_str()); };
   WorkerLoop loop(worker, config.busy_poll);
-  Steward steward(Introduce(config, worker), loop, worker.rotation_wished().fd());
+  const control::SwitchUp::Hello hello = Introduce(config, of_worker, worker);
+  Steward steward(hello, SurroundingsOf(config, worker, loop));
 
   absl::Status status;
   std::thread control([&] {
     if (const auto link = SwitchLink::Connect(config.controller, steward); link.ok()) {
-      const ShmServer server(std::move(listener), config.address, config.mtu, loop);
+      const ShmServer server(std::move(listener), config.address, config.mtu, loop, hello.trunk_ticket());
       const PublishedTelemetry telemetry([&] { return UsageOf(loop); });
       AnnounceReadyAndWaitForStop();
     } else {
@@ -133,8 +119,10 @@ absl::Status RunSwitch(const SwitchConfig& config) {
       .kernel_hosts = !config.shm,
       .slots = config.slots,
       .reserved_buffers = config.buffers,
-      .seed = config.seed};
-  if (config.shm) return Serve(config, *std::make_unique<Worker>(worker_config, nullptr));
+      .seed = config.seed,
+ .apart = config.apart,
+ .node = config.node};
+  if (config.shm || config.node) return Serve(config, worker_config, *std::make_unique<Worker>(worker_config, nullptr));
   WEFT_ASSIGN_OR_RETURN(const auto pool, MbufPool::Create("frames", PoolSize(config)));
   std::unique_ptr<UdpPort> sockets;
   if (config.interfaces.empty()) {
@@ -150,7 +138,7 @@ absl::Status RunSwitch(const SwitchConfig& config) {
     WEFT_ASSIGN_OR_RETURN(auto port, DpdkPort::Open(host, config.mtu, *pool));
     worker->ports().Add(std::move(port), worker->forwarder().profile().plan.AddressOf(host));
   }
-  return Serve(config, *worker);
+  return Serve(config, worker_config, *worker);
 }
 
 }  // namespace weft

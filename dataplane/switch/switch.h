@@ -2,6 +2,7 @@
 
 #include <absl/status/status.h>
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,9 @@ struct SwitchConfig {
   uint64_t seed = 0;
   bool busy_poll = false;
   std::optional<int> cpu;
+  // See WorkerConfig.
+  std::set<NodeId> apart;
+  std::optional<NodeId> node;
 };
 
 // Makes the calling thread the switch's worker, until SIGTERM or SIGINT.

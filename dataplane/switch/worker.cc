@@ -32,22 +32,34 @@ bool Worker::RunOnce(Time now) {
       for (const PortId id : share.ports) moved += Receive(now, id, kMaxBurst);
     }
   }
-  if (moved == 0 || now >= drained_by_) aggregator_.OnTime(now);
+  const bool drained = moved == 0 || now >= drained_by_;
   captures_.Flush(now);
-  last_turn_moved_ = moved + Transmit(now) > 0;
+  moved += Tend(now, home_, drained);
+  for (auto& [ip, site] : sites_) moved += Tend(now, site, drained);
+  if (Sealer* sealer = home_.endpoint.sealer(); sealer != nullptr && sealer->has_wishes()) {
+    std::ranges::copy(sealer->TakeWishes(), std::back_inserter(rotation_wishes_));
+    rotation_wished_.Signal();
+  }
+  last_turn_moved_ = moved > 0;
   return last_turn_moved_;
 }
 
 void Worker::OnStall(Time now) {
-  endpoint_.OnStall(now);
+  home_.endpoint.OnStall(now);
+  for (auto& [ip, site] : sites_) site.endpoint.OnStall(now);
   // What waits in the ports may be the very chunks that a deadline is about to blame a rank for.
   if (now >= drained_by_) drained_by_ = now + std::chrono::milliseconds(100);
 }
 
 Time Worker::NextDeadline() const {
   constexpr Duration kRetryCapture = std::chrono::milliseconds(10);
-  return std::min({endpoint_.NextDeadline(), aggregator_.NextDeadline(), forwarder_.NextDeadline(),
-                   captures_.has_untold_drops() ? last_turn_ + kRetryCapture : kNever});
+  const auto of_site = [](const Site& site) {
+    return std::min(site.endpoint.NextDeadline(), site.aggregator.NextDeadline());
+  };
+  Time deadline = std::min({of_site(home_), forwarder_.NextDeadline(),
+                            captures_.has_untold_drops() ? last_turn_ + kRetryCapture : kNever});
+  for (const auto& [ip, site] : sites_) deadline = std::min(deadline, of_site(site));
+  return deadline;
 }
 
 // Goes round the pod's links, from where it last stopped, until none has a full burst left.
@@ -93,6 +105,7 @@ Worker::Passage Worker::OnFrame(Time now, PortId id, Packet& packet) {
   if (const MaybeDrop drop = ParseEnvelope(frame, frame.size(), envelope)) {
     return {nullptr, drop == Drop::kNotIpv4 ? ports_.OnArp(id, frame) : drop};
   }
+  if (node_) return OnTrunkFrame(now, envelope, packet);
   if (const MaybeDrop drop = ports_.Admit(id, envelope)) return {nullptr, drop};
   const EndpointAddress to{envelope.destination, envelope.destination_port};
   if (!to.has_endpoint_port()) return {nullptr, Drop::kNotForUs};
@@ -115,17 +128,26 @@ Worker::Passage Worker::OnPlainOwnFrame(Time now, PortId id, Packet& packet) {
   Passage passage = members_.ToSwitch(inbound_.envelope.source, 0);
   if (!passage.drop &&
       forwarder_.Pass(now, inbound_.envelope, {packet.bytes().subspan(kEnvelopeBytes)})) {
-    passage.drop = endpoint_.OnPacket(now, inbound_, packet, aggregator_);
+    passage.drop = home_.endpoint.OnPacket(now, inbound_, packet, home_.aggregator);
   }
   return passage;
+}
+
+// The main process has checked its source. It is copied, since a trunk has few buffers to lend.
+Worker::Passage Worker::OnTrunkFrame(Time now, const Envelope& envelope, const Packet& packet) {
+  if (envelope.frame_bytes() > kMaxFrameBytes) return {nullptr, Drop::kOversized};
+  Site* site = SiteAt(envelope.destination);
+  if (site == nullptr || site->pod == nullptr) return {nullptr, Drop::kUnknownGroup};
+  Packet copy = AllocateQueued(*site->pod, envelope);
+  if (!copy) return {site->pod, Drop::kNoBuffer};
+  std::copy_n(packet.bytes().begin(), copy.bytes().size(), copy.bytes().begin());
+  return {site->pod, Terminate(now, *site, *site->pod, envelope, copy)};
 }
 
 MaybeDrop Worker::Carry(Time now, Pod& pod, Envelope& envelope, Packet& packet) {
   if (forwarder_.instant()) {
     if (!forwarder_.Pass(now, envelope, {DatagramOf(envelope, packet)})) return std::nullopt;
-    if (envelope.destination == transport().address.ip) {
-      return Terminate(now, pod, envelope, packet);
-    }
+    if (Site* site = SiteAt(envelope.destination)) return Terminate(now, *site, pod, envelope, packet);
     ports_.Relay(envelope, packet);
     return std::nullopt;
   }
@@ -138,8 +160,8 @@ MaybeDrop Worker::Carry(Time now, Pod& pod, Envelope& envelope, Packet& packet) 
   return std::nullopt;
 }
 
-MaybeDrop Worker::Terminate(Time now, Pod& pod, const Envelope& envelope, Packet& packet) {
-  if (pod.children_by_cid.empty()) return Drop::kUnknownPeer;
+MaybeDrop Worker::Terminate(Time now, Site& site, Pod& pod, const Envelope& envelope, Packet& packet) {
+  if (pod.cids.empty()) return Drop::kUnknownPeer;
   if (SecureDomain* domain = pod.domain()) {
     if (const MaybeDrop drop = domain->Open(envelope, packet, inbound_)) return drop;
   } else {
@@ -148,12 +170,11 @@ MaybeDrop Worker::Terminate(Time now, Pod& pod, const Envelope& envelope, Packet
     // A host that shares the buffer could have changed it again.
     if (inbound_.envelope.source != envelope.source) return Drop::kSpoofedSource;
   }
-  return endpoint_.OnPacket(now, inbound_, packet, aggregator_);
+  return site.endpoint.OnPacket(now, inbound_, packet, site.aggregator);
 }
 
 Packet Worker::AllocateQueued(const Pod& pod, const Envelope& envelope) {
-  const IpAddress own = transport().address.ip;
-  const bool collective = envelope.source == own || envelope.destination == own;
+  const bool collective = IsAggregator(envelope.source) || IsAggregator(envelope.destination);
   Packet packet = queued_.Allocate(pod, collective, pods_.size() == 1);
   if (packet) packet.Narrow(kFrameHeadroom, envelope.frame_bytes());
   return packet;
@@ -170,8 +191,8 @@ size_t Worker::DeliverArrivals(Time now) {
     // Members may have come and gone while it was on its way.
     if (passage.pod == nullptr) {
       passage.drop = Drop::kNoPod;
-    } else if (envelope.destination == transport().address.ip) {
-      passage.drop = Terminate(now, *passage.pod, envelope, frame.packet);
+    } else if (Site* site = SiteAt(envelope.destination)) {
+      passage.drop = Terminate(now, *site, *passage.pod, envelope, frame.packet);
     } else if (members_.PodOf({envelope.destination, envelope.destination_port}) != passage.pod) {
       passage.drop = Drop::kNoRoute;
     } else {
@@ -184,26 +205,26 @@ size_t Worker::DeliverArrivals(Time now) {
 }
 
 // It ends by itself, since nothing new is posted and every window is finite.
-size_t Worker::Transmit(Time now) {
+size_t Worker::Tend(Time now, Site& site, bool drained) {
+  if (drained) site.aggregator.OnTime(now);
+  if (now < site.endpoint.NextDeadline()) return 0;
   const std::span<Frame> burst =
       std::span(frames_).first(encrypted_groups_ > 0 ? kSealedBurst : kMaxBurst);
   size_t total = 0;
   for (size_t count = burst.size(); count == burst.size(); total += count) {
-    count = endpoint_.PollTransmit(now, burst);
+    count = site.endpoint.PollTransmit(now, burst);
     Launch(now, burst.first(count));
-  }
-  if (Sealer* sealer = endpoint_.sealer(); sealer != nullptr && sealer->has_wishes()) {
-    std::ranges::copy(sealer->TakeWishes(), std::back_inserter(rotation_wishes_));
-    rotation_wished_.Signal();
   }
   return total;
 }
 
 void Worker::Launch(Time now, std::span<Frame> frames) {
+  if (node_) return ports_.Send(frames);
   size_t passed = 0;
   for (Frame& frame : frames) {
     Envelope envelope = frame.envelope();
-    if (forwarder_.instant()) {
+    // Another aggregator of ours takes it in the next turn.
+    if (forwarder_.instant() && !sites_.contains(envelope.destination.value)) {
       const uint8_t ttl = envelope.ttl;
       if (!forwarder_.Pass(
               now, envelope,

@@ -8,7 +8,8 @@ namespace weft {
 namespace {
 
 AddressPlan PlanOf(const WorkerConfig& config) {
-  return {config.address.ip, config.host_addresses, config.topology.hosts};
+  return {config.address.ip, config.host_addresses, config.topology.hosts,
+ static_cast<NodeId>(config.topology.nodes.size() - config.topology.hosts)};
 }
 
 TransportConfig TransportOf(const WorkerConfig& config, const FabricProfile& profile) {
@@ -21,17 +22,21 @@ TransportConfig TransportOf(const WorkerConfig& config, const FabricProfile& pro
 }  // namespace
 
 Worker::Worker(const WorkerConfig& config, BufferPool* frames)
-    : pod_memory_{frames, config.slots, config.reserved_buffers},
+    : apart_(config.apart),
+ node_(config.node),
+ mtu_(config.mtu),
+ pod_memory_{frames, config.slots, config.reserved_buffers},
       queued_(config.reserved_buffers),
       ports_(PlanOf(config)),
       forwarder_(config.topology, {PlanOf(config), config.mtu, true, config.kernel_hosts},
                  config.seed, queued_.pool()),
       captures_(forwarder_),
-      endpoint_(TransportOf(config, forwarder_.profile())),
-      aggregator_(endpoint_) {}
+      home_(TransportOf(config, forwarder_.profile())) {
+  for (const NodeId node : apart_) forwarder_.SetDown(node, true);
+}
 
 void Worker::SetIncarnation(Incarnation incarnation) {
-  endpoint_.StartSealing(incarnation, pod_memory_.frames);
+  home_.endpoint.StartSealing(incarnation, pod_memory_.frames);
 }
 
 Pod* Worker::FindPod(uint32_t sdi) const {
@@ -44,7 +49,7 @@ absl::Status Worker::AddPod(const PodPlan& plan) {
     if (known->plan() == plan) return absl::OkStatus();
     return absl::AlreadyExistsError(absl::StrCat("another pod has the SDI ", plan.sdi));
   }
-  if (plan.encrypted && endpoint_.sealer() == nullptr) {
+  if (plan.encrypted && home_.endpoint.sealer() == nullptr) {
     return absl::FailedPreconditionError("the switch cannot encrypt before it has an incarnation");
   }
   WEFT_ASSIGN_OR_RETURN(std::unique_ptr<Pod> pod, Pod::Create(plan, pod_memory_));
@@ -60,7 +65,7 @@ void Worker::SetKeys(uint32_t sdi, const DomainKeys& keys) {
 void Worker::RemovePod(uint32_t sdi) {
   const Pod* pod = FindPod(sdi);
   if (pod == nullptr) return;
-  while (!pod->children_by_cid.empty()) RemoveGroup(pod->children_by_cid.begin()->first);
+  while (!pod->cids.empty()) RemoveGroup(*pod->cids.begin());
   for (const EndpointAddress address : members_.Of(*pod)) RemoveMember(address);
   pods_.erase(sdi);
 }
@@ -72,13 +77,13 @@ void Worker::AddMember(uint32_t sdi, EndpointAddress address, std::string ticket
   }
   RemoveMember(address);
   members_.Add(*pod, address, std::move(ticket));
-  endpoint_.Reassign(address, sdi);
+  home_.endpoint.Reassign(address, sdi);
 }
 
 void Worker::RemoveMember(EndpointAddress address) {
   members_.Remove(address);
   // The address may go to another pod while its old group and its old link are still there.
-  endpoint_.Reassign(address, 0);
+  home_.endpoint.Reassign(address, 0);
   if (address.port == kUetPort) ports_.RevokeLinkOf(address.ip);
 }
 
@@ -98,32 +103,83 @@ PortId Worker::AddLink(std::unique_ptr<Port> link, IpAddress ip, std::string_vie
   return ports_.AddLink(std::move(link), ip, members_.PodOf({ip})->plan().sdi);
 }
 
-absl::Status Worker::AddGroup(const GroupPlan& plan, std::vector<EndpointAddress> children) {
+PortId Worker::AddTrunk(std::unique_ptr<Port> trunk, NodeId node) {
+  if (node_ && ports_.gateway()) ports_.Remove(ports_.gateway()->port);
+  const PortId id = ports_.AddTrunk(std::move(trunk), node);
+  if (node_) ports_.SetGateway(id);
+  forwarder_.SetDown(node, false);
+  return id;
+}
+
+void Worker::RemovePort(PortId id) {
+  ports_.Remove(id);
+  for (const NodeId node : apart_) forwarder_.SetDown(node, !ports_.HasTrunk(node));
+}
+
+absl::Status Worker::AddGroup(const GroupPlan& plan) {
   Pod* pod = FindPod(plan.sdi);
   if (pod == nullptr) return absl::NotFoundError(absl::StrCat("the switch has no pod ", plan.sdi));
-  for (const EndpointAddress child : children) {
-    if (members_.PodOf(child) == pod) continue;
-    return absl::FailedPreconditionError(child.ToString() + " is not a member of the group's pod");
+  if (!plan.IsSound() || groups_.contains(plan.cid))
+    return absl::InvalidArgumentError(absl::StrCat("bad plan for communicator ", plan.cid));
+  for (const EndpointAddress member : plan.members) {
+    if (node_ || members_.PodOf(member) == pod) continue;
+    return absl::FailedPreconditionError(member.ToString() + " is not a member of the group's pod");
   }
-  WEFT_ASSIGN_OR_RETURN(BufferPool* const results, pod->Results());
-  WEFT_RETURN_IF_ERROR(aggregator_.AddGroup(plan, children, *results, pod->domain()));
-  for (const EndpointAddress child : children) ports_.neighbours().Expect(child.ip);
-  pod->children_by_cid[plan.cid] = std::move(children);
-  pod->reserved_buffers += aggregator_.BuffersOf(plan.cid);
-  pods_by_cid_[plan.cid] = pod;
+  Group& group = groups_[plan.cid] = {pod, plan.members};
+  pod->cids.insert(plan.cid);
   encrypted_groups_ += pod->plan().encrypted ? 1 : 0;
+  for (const EndpointAddress member : plan.members) ports_.neighbours().Expect(member.ip);
+
+  absl::Status status;
+  for (const auto* level : {&plan.leaves, &plan.roots}) {
+    for (const EndpointAddress address : *level) status.Update(AddAggregator(plan, address, group));
+  }
+  if (!status.ok()) RemoveGroup(plan.cid);
+  return status;
+}
+
+absl::Status Worker::AddAggregator(const GroupPlan& plan, EndpointAddress address, Group& group) {
+  Pod& pod = *group.pod;
+  Site* site = &home_;
+  if (address != transport().address) {
+    const AddressPlan& addresses = forwarder_.profile().plan;
+    if (!addresses.IsSite(address.ip) || members_.PodOf(address) != nullptr)
+      return absl::InvalidArgumentError(address.ToString() + " is not free for an aggregator");
+    // As a member of the pod, it reaches and is reached by no other.
+    members_.Add(pod, address, "");
+    group.sites.push_back(address);
+    const NodeId node = addresses.SwitchOf(address.ip);
+    if (node_ ? node != *node_ : apart_.contains(node)) return absl::OkStatus();
+    TransportConfig config = TransportConfig::For(forwarder_.profile(), address, mtu_);
+    config.seed = transport().seed + ++sites_made_;
+    site = &sites_.try_emplace(address.ip.value, config).first->second;
+    site->pod = &pod;
+    site->endpoint.SealLike(home_.endpoint);
+  }
+  WEFT_ASSIGN_OR_RETURN(BufferPool* const results, pod.Results());
+  WEFT_RETURN_IF_ERROR(site->aggregator.AddGroup(plan, *results, pod.domain()));
+  group.buffers += site->aggregator.BuffersOf(plan.cid);
+  pod.reserved_buffers += site->aggregator.BuffersOf(plan.cid);
   return absl::OkStatus();
 }
 
 void Worker::RemoveGroup(uint32_t cid) {
-  const auto entry = pods_by_cid_.extract(cid);
+  const auto entry = groups_.extract(cid);
   if (!entry) return;
-  Pod& pod = *entry.mapped();
-  pod.reserved_buffers -= aggregator_.BuffersOf(cid);
+  const Group& group = entry.mapped();
+  Pod& pod = *group.pod;
+  pod.reserved_buffers -= group.buffers;
+  pod.cids.erase(cid);
   encrypted_groups_ -= pod.plan().encrypted ? 1 : 0;
-  aggregator_.RemoveGroup(cid);
-  for (const EndpointAddress child : pod.children_by_cid[cid]) ports_.neighbours().Forget(child.ip);
-  pod.children_by_cid.erase(cid);
+  home_.aggregator.RemoveGroup(cid);
+  for (const EndpointAddress address : group.sites) {
+    members_.Remove(address);
+    if (const auto site = sites_.extract(address.ip.value)) {
+      of_removed_sites_.chunks_reduced += site.mapped().aggregator.chunks_reduced();
+      of_removed_sites_.retransmissions += site.mapped().endpoint.stats().retransmissions;
+    }
+  }
+  for (const EndpointAddress member : group.members) ports_.neighbours().Forget(member.ip);
   ports_.FreeRetired();
 }
 
@@ -134,20 +190,26 @@ std::vector<uint32_t> Worker::TakeRotationWishes() {
 
 WorkerUsage Worker::Usage() {
   ports_.FreeRetired();
-  WorkerUsage usage{.slots = aggregator_.slots_in_use(),
-                    .buffers = queued_.pool().in_use() + ports_.packets_lent(),
-                    .connections = endpoint_.pdcs_in_use(),
+  WorkerUsage usage{.buffers = queued_.pool().in_use() + ports_.packets_lent(),
                     .ports = ports_.count(),
-                    .chunks_reduced = aggregator_.chunks_reduced(),
-                    .retransmissions = endpoint_.stats().retransmissions,
+                    .chunks_reduced = of_removed_sites_.chunks_reduced,
+                    .retransmissions = of_removed_sites_.retransmissions,
                     .drops = drops_,
-                    .groups = aggregator_.Usage(),
                     .started = started_,
                     .busy = busy_};
+  const auto add = [&](const Site& site) {
+    usage.slots += site.aggregator.slots_in_use();
+    usage.connections += site.endpoint.pdcs_in_use();
+    usage.chunks_reduced += site.aggregator.chunks_reduced();
+    usage.retransmissions += site.endpoint.stats().retransmissions;
+    std::ranges::copy(site.aggregator.Usage(), std::back_inserter(usage.groups));
+  };
+  add(home_);
+  for (const auto& [ip, site] : sites_) add(site);
   if (pod_memory_.frames != nullptr) usage.buffers += pod_memory_.frames->in_use();
   usage.drops += ports_.Drops();
   usage.drops += forwarder_.drops();
-  if (const Sealer* sealer = endpoint_.sealer()) usage.drops += sealer->drops();
+  if (const Sealer* sealer = home_.endpoint.sealer()) usage.drops += sealer->drops();
   usage.pods.reserve(pods_.size());
   for (const auto& [sdi, pod] : pods_) {
     usage.buffers += pod->buffers_in_use();

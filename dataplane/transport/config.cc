@@ -54,7 +54,9 @@ std::optional<Rate> TransportConfig::LinkRateOf(IpAddress ip) const {
 
 NsccConfig TransportConfig::NsccTowards(IpAddress peer) const {
   const std::optional<Rate> near = LinkRateOf(address.ip);
-  const std::optional<Rate> far = LinkRateOf(peer);
+  // Links between switches are taken to be like the first host's.
+  const bool trunk = fabric.plan.IsSite(address.ip) && fabric.plan.IsSite(peer);
+  const std::optional<Rate> far = LinkRateOf(trunk ? fabric.plan.AddressOf(0) : peer);
   NsccConfig towards = nscc;
   if (near || far) towards.link_rate = std::min(near ? *near : *far, far ? *far : *near);
   if (fabric.shared_cores) towards.link_rate = std::min(towards.link_rate, kCoreRate);

@@ -41,9 +41,18 @@ Endpoint::Endpoint(TransportConfig config)
 
 void Endpoint::StartSealing(Incarnation incarnation, BufferPool* pool) {
   if (sealer_) return;
-  sealer_ = std::make_unique<Sealer>(incarnation);
+  UseSealer(std::make_shared<Sealer>(incarnation));
   if (pool != nullptr) sealer_->UseBuffersOf(*pool);
+}
+
+void Endpoint::SealLike(const Endpoint& other) {
+  if (other.sealer_) UseSealer(other.sealer_);
+}
+
+void Endpoint::UseSealer(std::shared_ptr<Sealer> sealer) {
+  sealer_ = std::move(sealer);
   // With the same seed alone, a restart would accept the start PSNs of its last life again.
+  const Incarnation incarnation = sealer_->incarnation();
   std::seed_seq seed{config().seed, config().seed >> 32, incarnation, incarnation >> 32};
   commons_.start_psns.seed(seed);
 }

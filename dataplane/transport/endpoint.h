@@ -57,6 +57,8 @@ class Endpoint {
   // For an endpoint that is in no domain of its own, but seals for its tenants. Only the first call
   // counts. Ciphertext goes to buffers of `pool`, if there is one.
   void StartSealing(Incarnation incarnation, BufferPool* pool = nullptr);
+  // The same, with the sealer of another endpoint of this thread, if that has one.
+  void SealLike(const Endpoint& other);
   // Null unless it seals.
   Sealer* sealer() const { return sealer_.get(); }
   // Null unless the configuration names one.
@@ -105,6 +107,7 @@ class Endpoint {
   void Wake(Peer& peer) {
     if (!std::exchange(peer.awaits_poll_, true)) waiting_.Push(&peer);
   }
+  void UseSealer(std::shared_ptr<Sealer> sealer);
   Connectionless& connectionless();
   Peer* AddPeer(EndpointAddress address, Tenant tenant);
   Tenant own_tenant() const { return {config().sdi, domain_.get()}; }
@@ -122,7 +125,7 @@ class Endpoint {
   std::mt19937_64 random_;
   PeerCommons commons_;
   std::unique_ptr<SecureDomain> domain_;
-  std::unique_ptr<Sealer> sealer_;
+  std::shared_ptr<Sealer> sealer_;
   absl::flat_hash_map<EndpointAddress, std::unique_ptr<Peer>> peers_;
   // The same peers in the order of their arrival, since a hash order would differ between runs.
   std::vector<Peer*> ordered_peers_;

@@ -4,7 +4,7 @@
 
 namespace weft {
 
-// Encrypts all that one endpoint sends, in any domain. Its one counter never restarts and its
+// Encrypts all that one thread sends, in any domain. Its one counter never restarts and its
 // incarnation is never given out again, so no nonce repeats whatever becomes of the keys.
 class Sealer {
  public:
@@ -29,6 +29,7 @@ class Sealer {
   // The domains whose keys have become due for rotation.
   bool has_wishes() const { return !wishes_.empty(); }
   std::vector<uint32_t> TakeWishes() { return std::exchange(wishes_, {}); }
+  Incarnation incarnation() const { return incarnation_; }
   const DropCounters& drops() const { return drops_; }
 
  private:

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "dataplane/endpoint/host.h"
+#include "dataplane/endpoint/message_host.h"
 #include "dataplane/endpoint/messages/checks.h"
 #include "tests/simulation/network.h"
 

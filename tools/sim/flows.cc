@@ -4,7 +4,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "dataplane/base/status.h"
-#include "dataplane/endpoint/host.h"
+#include "dataplane/endpoint/message_host.h"
 #include "tools/sim/ideal.h"
 
 namespace weft::sim {
