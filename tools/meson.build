@@ -2,7 +2,7 @@ bench_rank_deps = [base]
 bench_rank = declare_dependency(
   link_with: static_library(
     'bench_rank',
-    ['bench/pattern.cc', 'bench/rank.cc'],
+    ['bench/buffers.cc', 'bench/pattern.cc', 'bench/rank.cc', 'bench/trial_run.cc'],
     dependencies: bench_rank_deps,
     kwargs: layer,
   ),
@@ -17,7 +17,7 @@ cli_deps = [agent, endpoint, inspect, lab_model, simulator, json, dependency('CL
 cli = declare_dependency(
   link_with: static_library(
     'cli',
-    ['bench/allreduce.cc', 'bench/control.cc', 'bench/link_watch.cc', 'bench/peers.cc',
+    ['bench/collective.cc', 'bench/control.cc', 'bench/link_watch.cc', 'bench/peers.cc',
      'bench/report.cc', 'bench/report_json.cc', 'bench/report_table.cc',
      'bench/setup.cc', 'bench/statistics.cc', 'bench/switch_core.cc',
      'bench/team.cc', 'cli/lab_list.cc', 'cli/pods.cc', 'cli/status.cc', 'cli/values.cc',

@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include <limits>
+#include <algorithm>
 
 #include "dataplane/base/status.h"
 
@@ -81,9 +81,13 @@ absl::StatusOr<std::vector<Team>> StartTransportPeers(int ranks, const fs::path&
   return teams;
 }
 
-bool PeersCanRun(const Trial& trial) {
-  return InfoOf(trial.type)->bytes == 4 && trial.count > 0 &&
-         trial.count <= static_cast<uint64_t>(std::numeric_limits<int>::max());
+std::optional<Trial> ForPeers(Trial trial) {
+  if (trial.count == 0 && trial.collective != Collective::kBarrier) return std::nullopt;
+  // Their broadcast has one buffer, and a copy at the root would only slow them down.
+  trial.in_place = trial.collective == Collective::kBroadcast;
+  // A time counts only if the result is right.
+  trial.checks = std::max(trial.checks, 1U);
+  return trial;
 }
 
 }  // namespace weft::bench

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "tools/bench/team.h"
 
 namespace weft::bench {
@@ -9,11 +11,11 @@ namespace weft::bench {
 absl::StatusOr<std::vector<Team>> StartPeers(int ranks, const std::filesystem::path& directory,
                                              std::vector<std::string>& notes);
 
-// Whether they can run it: they have no 16-bit floats, Gloo takes no empty tensor, and MPI counts
-// in 31 bits.
-bool PeersCanRun(const Trial& trial);
+// What they are asked in place of Weft's out-of-place trial. Nothing for an empty tensor, which
+// Gloo refuses and for which MPI sends nothing.
+std::optional<Trial> ForPeers(Trial trial);
 
-// The same for `weft bench transport`, whose peer is libfabric over TCP on loopback.
+// StartPeers for `weft bench transport`, whose peer is libfabric over TCP on loopback.
 absl::StatusOr<std::vector<Team>> StartTransportPeers(int ranks,
                                                       const std::filesystem::path& directory,
                                                       std::vector<std::string>& notes);

@@ -15,10 +15,16 @@ class Library {
   virtual int rank() const = 0;
   virtual int size() const = 0;
   virtual std::string algorithm() const = 0;
-  // `in` is `out` in place.
-  virtual void AllReduce(const Trial& trial, void* in, void* out) = 0;
+  virtual std::string algorithm_reason() const { return ""; }
+  virtual bool CanRun(const Trial&) const { return true; }
+  // Makes the trial's call or, if it has several in flight, only starts it.
+  virtual void Call(const Trial& trial, void* in, void* out) = 0;
+  // Waits for the oldest call that was only started.
+  virtual void AwaitOldest() {}
   virtual void Barrier() = 0;
   virtual WireCounts Wire() { return {}; }
+  // How often the group has gone to other aggregators.
+  virtual uint64_t Moves() { return 0; }
 };
 
 // One rank of any benchmark. Its trials and their totals are plain bytes here.
@@ -32,7 +38,7 @@ struct Player {
 // What `open` or the player throws goes to the benchmark.
 int ServePlayer(const std::string& path, const std::function<Player()>& open);
 
-// The same for all-reduce.
+// The same for the collectives.
 int ServeTrials(const std::string& path, const std::function<std::unique_ptr<Library>()>& open);
 
 }  // namespace weft::bench

@@ -27,14 +27,15 @@ Json ToJson(const Report& report, const Trial& trial, const Measurement& half) {
 }
 
 // The fields that a row and a summary share.
-Json Describe(const Report& report, const Summary& summary) {
+Json Describe(const Summary& summary) {
   const Trial& trial = summary.trial;
   return {{"size", trial.bytes()},
           {"count", trial.count},
-          {"type", NcclName(trial.type)},
-          {"redop", InfoOf(trial.op)->name},
-          {"root", -1},
-          {"algorithm", report.algorithm},
+          {"type", TypeName(trial)},
+          {"redop", OpName(trial)},
+          {"root", trial.root},
+          {"algorithm", summary.algorithm},
+          {"algorithm_reason", summary.algorithm_reason},
           {"p50_us", summary.p50},
           {"p99_us", summary.p99},
           {"algbw_gbps", 8 * GigabytesPerSecond(trial, summary.p50)},
@@ -44,18 +45,19 @@ Json Describe(const Report& report, const Summary& summary) {
 
 Json ToJson(const Report& report, const Row& row) {
   const Measurement& main = row.out_of_place;
-  Json json = Describe(report, {row.trial, main.p50, main.p99, main.sent, main.received});
+  Json json = Describe({row.trial, main.p50, main.p99, main.sent, main.received, main.algorithm,
+                        main.algorithm_reason});
   json["wrong"] = Wrong(row.trial, main.wrong + row.in_place.wrong);
   json["retransmissions"] = main.retransmissions;
-  json["notes"] = row.note ? Json::array({*row.note}) : Json::array();
+  json["notes"] = row.Notes();
   json["out_of_place"] = ToJson(report, row.trial, main);
   json["in_place"] = ToJson(report, row.trial, row.in_place);
   for (const auto& [name, peer] : row.peers) json["peers"][name] = ToJson(report, row.trial, peer);
   return json;
 }
 
-Json ToJson(const Report& report, const Summary& summary) {
-  Json json = Describe(report, summary);
+Json ToJson(const Summary& summary) {
+  Json json = Describe(summary);
   if (const std::optional<double> speedup = summary.Speedup()) {
     json["peer_p50_us"] = summary.peer_p50;
     json["speedup"] = *speedup;
@@ -64,12 +66,18 @@ Json ToJson(const Report& report, const Summary& summary) {
 }
 
 Json Config(const Report& report) {
-  const AllReduceOptions& options = report.options;
-  Json config = {{"version", WEFT_VERSION},         {"collective", "allreduce"},
-                 {"ranks", options.lab.ranks},      {"iters", options.iterations},
-                 {"warmup_iters", options.warmups}, {"agg_iters", options.calls_per_iteration},
-                 {"run_cycles", options.cycles},    {"check", options.checks},
-                 {"peers", report.peer_algorithms}, {"notes", report.notes}};
+  const CollectiveOptions& options = report.options;
+  Json config = {{"version", WEFT_VERSION},
+                 {"collective", CommandName(options.collective)},
+                 {"ranks", options.lab.ranks},
+                 {"iters", options.iterations},
+                 {"warmup_iters", options.warmups},
+                 {"agg_iters", options.calls_per_iteration},
+                 {"run_cycles", options.cycles},
+                 {"check", options.checks},
+                 {"in_flight", options.in_flight},
+                 {"peers", report.peer_algorithms},
+                 {"notes", report.notes}};
   config.update(FabricAsJson(report.topology, options.lab));
   return config;
 }
@@ -79,8 +87,7 @@ Json Config(const Report& report) {
 void PrintJson(const Report& report, std::ostream& out) {
   Json json = {{"config", Config(report)}};
   for (const Row& row : report.rows) json["results"].push_back(ToJson(report, row));
-  for (const Summary& summary : report.Summaries())
-    json["summary"].push_back(ToJson(report, summary));
+  for (const Summary& summary : report.Summaries()) json["summary"].push_back(ToJson(summary));
   json["out_of_bounds"] = {{"count", report.Wrong()}, {"okay", report.Wrong() == 0}};
   json["average_bus_bandwidth"] = report.AverageBusBandwidth();
   out << json.dump(2) << std::endl;

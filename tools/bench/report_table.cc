@@ -33,22 +33,30 @@ std::string Half(const Report& report, const Trial& trial, const Measurement& ha
   return text;
 }
 
+std::string AlgorithmLine(const Row& row) {
+  return StrFormat("# algorithm from here on: %s (%s)\n", row.out_of_place.algorithm,
+                   row.out_of_place.algorithm_reason);
+}
+
 void PrintSummaries(const Report& report, std::ostream& out) {
-  out << "#\n# Out of place, for one call. Times are the slowest rank's; wire bytes are one "
-         "rank's.\n"
-      << StrFormat("# %10s  %8s  %6s  %9s  %9s  %7s  %12s  %12s", "size", "type", "redop",
-                   "p50 (us)", "p99 (us)", "Gb/s", "sent (B)", "received (B)");
+  out << "#\n# Out of place, for one call. Times are the slowest rank's; wire bytes are the "
+         "mean rank's.\n"
+      << StrFormat("# %10s  %8s  %6s  %6s  %9s  %9s  %9s  %7s  %12s  %12s", "size", "type", "redop",
+                   "root", "algorithm", "p50 (us)", "p99 (us)", "Gb/s", "sent (B)", "received (B)");
   for (const auto& [name, algorithm] : report.peer_algorithms)
     out << StrFormat("  %12s", name + " p50");
   out << (report.peer_algorithms.empty() ? "\n" : "  speedup\n");
   for (const Summary& summary : report.Summaries()) {
     const Trial& trial = summary.trial;
-    out << StrFormat("# %10d  %8s  %6s", trial.bytes(), NcclName(trial.type),
-                     InfoOf(trial.op)->name)
+    out << StrFormat("# %10d  %8s  %6s  %6d  %9s", trial.bytes(), TypeName(trial), OpName(trial),
+                     trial.root, summary.algorithm)
         << Fitted(summary.p50, 9) << Fitted(summary.p99, 9)
         << Fitted(8 * GigabytesPerSecond(trial, summary.p50), 7)
         << StrFormat("  %12.0f  %12.0f", summary.sent, summary.received);
-    for (const auto& [name, micros] : summary.peer_p50) out << Fitted(micros, 12);
+    for (const auto& [name, algorithm] : report.peer_algorithms) {
+      const auto peer = summary.peer_p50.find(name);
+      out << (peer == summary.peer_p50.end() ? StrFormat("  %12s", "-") : Fitted(peer->second, 12));
+    }
     if (const std::optional<double> speedup = summary.Speedup()) out << Fitted(*speedup, 6) << "x";
     if (summary.peer_p50.empty() && !report.peer_algorithms.empty())
       out << "  (peers cannot run it)";
@@ -59,12 +67,15 @@ void PrintSummaries(const Report& report, std::ostream& out) {
 }  // namespace
 
 void PrintHeader(const Report& report, std::ostream& out) {
-  const AllReduceOptions& options = report.options;
-  out << StrFormat("# weft %s: all-reduce on %d ranks, %s\n", WEFT_VERSION, options.lab.ranks,
+  const CollectiveOptions& options = report.options;
+  out << StrFormat("# weft %s: %s on %d ranks, %s\n", WEFT_VERSION,
+                   InfoOf(options.collective)->name, options.lab.ranks,
                    DescribeFabric(report.topology, options.lab))
-      << StrFormat("# algorithm: %s; iters: %d, warmup iters: %d, agg iters: %d, validation: %d\n",
-                   report.algorithm, options.iterations, options.warmups,
-                   options.calls_per_iteration, options.checks);
+      << StrFormat(
+             "# algorithm: %s; iters: %d, warmup iters: %d, agg iters: %d, validation: %d, in "
+             "flight: %d\n",
+             report.algorithm, options.iterations, options.warmups, options.calls_per_iteration,
+             options.checks, options.in_flight);
   for (const auto& [name, algorithm] : report.peer_algorithms) {
     out << "# peer " << name << ": " << algorithm << ", on loopback with no loss\n";
   }
@@ -85,10 +96,12 @@ void PrintHeader(const Report& report, std::ostream& out) {
 
 void PrintRow(const Report& report, const Row& row, std::ostream& out) {
   const Trial& trial = row.trial;
-  out << StrFormat("%12d  %12d  %8s  %6s  %6d", trial.bytes(), trial.count, NcclName(trial.type),
-                   InfoOf(trial.op)->name, -1)
+  if (report.rows.empty() || AlgorithmLine(report.rows.back()) != AlgorithmLine(row))
+    out << AlgorithmLine(row);
+  out << StrFormat("%12d  %12d  %8s  %6s  %6d", trial.bytes(), trial.count, TypeName(trial),
+                   OpName(trial), trial.root)
       << Half(report, trial, row.out_of_place) << Half(report, trial, row.in_place) << std::endl;
-  if (row.note) out << "#   " << *row.note << std::endl;
+  for (const std::string& note : row.Notes()) out << "#   " << note << std::endl;
 }
 
 void PrintFooter(const Report& report, std::ostream& out) {

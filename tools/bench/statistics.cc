@@ -18,6 +18,13 @@ double Choose(const std::vector<double>& by_rank, Average average) {
   return Percentile(by_rank, average == Average::kFastest ? 0 : 100);
 }
 
+uint64_t CountEarlyLeavers(std::span<const RankResult> ranks) {
+  const auto entered = [](const RankResult& rank) { return rank.totals.barrier.entered; };
+  const auto last = entered(*std::ranges::max_element(ranks, {}, entered));
+  return std::ranges::count_if(
+      ranks, [&](const RankResult& rank) { return rank.totals.barrier.left < last; });
+}
+
 }  // namespace
 
 double Percentile(std::vector<double> values, double percent) {
@@ -36,7 +43,7 @@ double JainIndex(std::span<const double> shares) {
 Measurement Summarise(const Trial& trial, std::span<const RankResult> ranks, Average average,
                       size_t skip) {
   Measurement result;
-  const double calls = static_cast<double>(trial.iterations) * trial.calls_per_iteration;
+  const auto calls = static_cast<double>(trial.timed_calls());
   const double rank_calls = calls * static_cast<double>(ranks.size());
   std::vector<double> by_rank;
   std::vector<double> slowest(trial.iterations - skip);
@@ -49,7 +56,12 @@ Measurement Summarise(const Trial& trial, std::span<const RankResult> ranks, Ave
     result.sent += static_cast<double>(rank.totals.wire.sent) / rank_calls;
     result.received += static_cast<double>(rank.totals.wire.received) / rank_calls;
     result.retransmissions += static_cast<double>(rank.totals.wire.retransmissions) / calls;
+    result.moves_before += rank.totals.moves_before;
+    result.moves_after += rank.totals.moves_after;
   }
+  result.wrong += CountEarlyLeavers(ranks);
+  result.algorithm = ranks[0].totals.algorithm.data();
+  result.algorithm_reason = ranks[0].totals.algorithm_reason.data();
   result.time = Choose(by_rank, average);
   result.min = Percentile(slowest, 0);
   result.p50 = Percentile(slowest, 50);

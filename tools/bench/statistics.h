@@ -22,10 +22,16 @@ struct Measurement {
   double p99 = 0;
   double cv_percent = 0;
   uint64_t wrong = 0;
-  // For one call: bytes of one rank, and retransmissions of all.
+  // For one call: bytes of the mean rank, and retransmissions of all.
   double sent = 0;
   double received = 0;
   double retransmissions = 0;
+  // Summed over the ranks.
+  uint64_t moves_before = 0;
+  uint64_t moves_after = 0;
+  // Rank 0's, after the trial.
+  std::string algorithm;
+  std::string algorithm_reason;
 };
 
 // By nearest rank. `values` must not be empty.

@@ -7,7 +7,8 @@
 
 #include "build_config.h"
 #include "dataplane/base/status.h"
-#include "tools/bench/report.h"
+#include "tools/bench/names.h"
+#include "tools/lab/process.h"
 
 namespace weft::bench {
 namespace {
@@ -67,13 +68,11 @@ absl::Status RunSwitchCore(const SwitchCoreOptions& options,
       {"config", {{"version", WEFT_VERSION}, {"mtu", options.mtu}, {"seconds", options.seconds}}}};
   uint64_t wrong = 0;
   if (!options.json) PrintHeader(options.encrypt);
-  for (const DataType type : options.types) {
-    for (const ReduceOp op : options.ops) {
-      WEFT_ASSIGN_OR_RETURN(const Json row, Measure(options, type, op, directory));
-      if (!options.json) PrintRow(row);
-      wrong += row["wrong"].get<uint64_t>();
-      report["results"].push_back(row);
-    }
+  for (const auto [type, op] : options.reductions) {
+    WEFT_ASSIGN_OR_RETURN(const Json row, Measure(options, type, op, directory));
+    if (!options.json) PrintRow(row);
+    wrong += row["wrong"].get<uint64_t>();
+    report["results"].push_back(row);
   }
   if (options.json) std::cout << report.dump(2) << std::endl;
   if (wrong > 0) return absl::DataLossError(absl::StrFormat("%d elements were wrong", wrong));

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "proto/reduction.h"
+#include "tools/bench/trial.h"
 
 namespace weft::bench {
 
@@ -13,8 +13,7 @@ struct SwitchCoreOptions {
   int fan_in = 8;
   size_t mtu = 9000;
   double seconds = 1;
-  std::vector<DataType> types;
-  std::vector<ReduceOp> ops;
+  std::vector<Reduction> reductions;
   bool encrypt = false;
   bool json = false;
 };

@@ -1,14 +1,21 @@
 // What the benchmark asks of its rank processes, and what they answer.
 #pragma once
 
+#include <array>
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <type_traits>
 #include <vector>
 
-#include "proto/reduction.h"
+#include "proto/chunk.h"
 
 namespace weft::bench {
+
+struct Reduction {
+  DataType type{};
+  ReduceOp op{};
+};
 
 struct TrialTotals;
 
@@ -16,17 +23,31 @@ struct TrialTotals;
 struct Trial {
   using Totals = TrialTotals;
 
+  Collective collective = Collective::kAllReduce;
   DataType type{};
-  ReduceOp op{};
+  ReduceOp op = ReduceOp::kSum;
+  int ranks = 1;
+  int root = -1;
   bool in_place = false;
-  uint64_t count = 0;
+  uint64_t count = 0;  // As the library is given it: of one block.
   uint32_t warmups = 0;
   uint32_t iterations = 0;
-  uint32_t calls_per_iteration = 1;
+  uint32_t calls_per_iteration = 1;  // Like the warm-ups and checks, on each set of buffers.
   uint32_t checks = 0;
+  uint32_t in_flight = 1;  // The sets of buffers. With one, calls block.
 
-  size_t bytes() const { return count * InfoOf(type)->bytes; }
-  uint64_t calls() const { return uint64_t{iterations} * calls_per_iteration + warmups + checks; }
+  int blocks() const {
+    const bool one_for_each_rank = collective == Collective::kReduceScatter ||
+                                   collective == Collective::kAllGather ||
+                                   collective == Collective::kAllToAll;
+    return one_for_each_rank ? ranks : 1;
+  }
+  size_t element_bytes() const { return ElementBytes(type, op); }
+  size_t block_bytes() const { return count * element_bytes(); }
+  // nccl-tests' size, which is that of the longer buffer.
+  size_t bytes() const { return blocks() * block_bytes(); }
+  uint64_t timed_calls() const { return uint64_t{iterations} * calls_per_iteration * in_flight; }
+  uint64_t calls() const { return timed_calls() + (uint64_t{warmups} + checks) * in_flight; }
 };
 
 struct WireCounts {
@@ -35,9 +56,22 @@ struct WireCounts {
   uint64_t retransmissions = 0;
 };
 
+// When a rank entered and left one barrier. All ranks are on this machine, and so on one clock.
+struct Passage {
+  std::chrono::steady_clock::time_point entered;
+  std::chrono::steady_clock::time_point left;
+};
+
 struct TrialTotals {
   uint64_t wrong = 0;
-  WireCounts wire;  // Over the timed calls.
+  WireCounts wire;       // Over the timed calls.
+  bool refused = false;  // The library has no such call.
+  Passage barrier;
+  uint64_t moves_before = 0;
+  uint64_t moves_after = 0;
+  // After the trial. Each ends with a zero.
+  std::array<char, 64> algorithm{};
+  std::array<char, 512> algorithm_reason{};
 };
 
 // The first byte of each message from a rank.

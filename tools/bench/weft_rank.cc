@@ -1,4 +1,5 @@
 // weft-bench-rank SOCKET: one rank of `weft bench`, on libweft's public interface.
+#include <deque>
 #include <weft/weft.hpp>
 
 #include "tools/bench/rank.h"
@@ -10,11 +11,38 @@ class WeftLibrary final : public Library {
  public:
   int rank() const override { return comm_.rank(); }
   int size() const override { return comm_.size(); }
-  std::string algorithm() const override { return weft_comm_algorithm(comm_.get()); }
+  std::string algorithm() const override { return comm_.algorithm(); }
+  std::string algorithm_reason() const override { return comm_.algorithm_reason(); }
 
-  void AllReduce(const Trial& trial, void* in, void* out) override {
-    comm_.AllReduce(in, out, trial.count, static_cast<weft_datatype>(trial.type),
-                    static_cast<weft_op>(trial.op));
+  void Call(const Trial& trial, void* in, void* out) override {
+    const auto call = [&](auto blocking, auto starting, auto... arguments) {
+      if (trial.in_flight == 1) return Check(blocking(comm_.get(), arguments...));
+      started_.push_back(comm_.Start(starting, arguments...));
+    };
+    const size_t count = trial.count;
+    const auto type = static_cast<weft_datatype>(trial.type);
+    const auto op = static_cast<weft_op>(trial.op);
+    switch (trial.collective) {
+      case Collective::kAllReduce:
+        return call(weft_allreduce, weft_iallreduce, in, out, count, type, op);
+      case Collective::kReduce:
+        return call(weft_reduce, weft_ireduce, in, out, count, type, op, trial.root);
+      case Collective::kReduceScatter:
+        return call(weft_reduce_scatter, weft_ireduce_scatter, in, out, count, type, op);
+      case Collective::kBroadcast:
+        return call(weft_broadcast, weft_ibroadcast, in, out, count, type, trial.root);
+      case Collective::kAllGather:
+        return call(weft_allgather, weft_iallgather, in, out, count, type);
+      case Collective::kAllToAll:
+        return call(weft_alltoall, weft_ialltoall, in, out, count, type);
+      default:
+        return call(weft_barrier, weft_ibarrier);
+    }
+  }
+
+  void AwaitOldest() override {
+    comm_.Wait(started_.front());
+    started_.pop_front();
   }
   void Barrier() override { comm_.Barrier(); }
 
@@ -22,9 +50,11 @@ class WeftLibrary final : public Library {
     return {comm_.Stat(WEFT_STAT_BYTES_SENT), comm_.Stat(WEFT_STAT_BYTES_RECEIVED),
             comm_.Stat(WEFT_STAT_RETRANSMISSIONS)};
   }
+  uint64_t Moves() override { return comm_.Stat(WEFT_STAT_MOVES); }
 
  private:
   Comm comm_ = Comm::FromEnv();
+  std::deque<weft_call> started_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "control/fabric/lab_file.h"
 #include "control/fabric/user_input.h"
+#include "dataplane/base/status.h"
 #include "dataplane/endpoint/settings.h"
 #include "proto/chunk.h"
 
@@ -13,6 +14,12 @@ constexpr const char* kHasFabric = "it shapes a new lab, but WEFT_CONTROLLER nam
 
 absl::StatusOr<LinkKind> ParseLink(const std::string& text) {
   return ParseEnum<LinkKind>(text, "link", kLinkNames);
+}
+
+absl::StatusOr<std::string> ParseAlgo(const std::string& text) {
+  WEFT_RETURN_IF_ERROR(
+      ParseChoice(text, "algorithm", std::array{"auto", "switch", "host"}).status());
+  return Plain(text);
 }
 
 void TakeLabFile(const CLI::App& app, const std::string& text, LabOptions& lab) {
@@ -99,6 +106,8 @@ void AddLabFlags(CLI::App& app, LabOptions& lab) {
             "How many ranks, each a process; with -t, one for each host");
   AddParsed(app, "--deadline", lab.deadline, ParseDeadline, "",
             "How long to wait for a silent rank, such as 30s; 10m unless set");
+  AddParsed(app, "--algo", lab.algo, ParseAlgo, "",
+            "Where collectives are reduced: auto, switch or host; auto unless set");
   AddBusyPoll(app, lab);
 }
 

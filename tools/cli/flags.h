@@ -66,12 +66,15 @@ int RunInLab(Body body) {
       [&](const std::filesystem::path& directory) { return ExitStatus("weft", body(directory)); });
 }
 
-template <typename Command>
-void AddCommand(CLI::App& parent, const std::string& name, const std::string& help,
-                Chosen& chosen) {
+// `arguments` go to the command's constructor, after its CLI::App.
+template <typename Command, typename... Arguments>
+CLI::App& AddCommand(CLI::App& parent, const std::string& name, const std::string& help,
+                     Chosen& chosen, Arguments... arguments) {
   CLI::App& app = *parent.add_subcommand(name, help);
-  app.callback(
-      [&chosen, command = std::make_shared<Command>(app)] { chosen = std::ref(*command); });
+  app.callback([&chosen, command = std::make_shared<Command>(app, arguments...)] {
+    chosen = std::ref(*command);
+  });
+  return app;
 }
 
 }  // namespace weft

@@ -25,7 +25,11 @@ class SimCommand {
     collective_ =
         AddParsed(app, "--collective", unused_, ParseCollective, "", "allreduce, in place of flows")
             ->excludes(traffic);
-    AddParsed(app, "-s,--size", call_.bytes, ParseSize, "1M", "Of the collective's float tensor")
+    AddParsed(app, "-s,--size", call_.bytes, ParseSize, "1M", "Of the collective's tensor")
+        ->needs(collective_);
+    AddParsed(app, "-d,--datatype", types_, ParseTypes, "float", "Of the collective: one type")
+        ->needs(collective_);
+    AddParsed(app, "-o,--op", ops_, ParseOps, "sum", "Of the collective: one operator")
         ->needs(collective_);
     AddNumber(app, "--ranks", call_.ranks, 1, kMaxFanIn,
               "Of the collective; with -t, one for each host")
@@ -45,6 +49,11 @@ class SimCommand {
  private:
   absl::Status Run() {
     if (*collective_) {
+      WEFT_ASSIGN_OR_RETURN(const std::vector<bench::Reduction> pairs, PairUp(types_, ops_));
+      if (pairs.size() > 1)
+        return BadInput("a simulation is of one call; name one type and one operator");
+      call_.type = pairs[0].type;
+      call_.op = pairs[0].op;
       options_.all_reduce = call_;
       if (call_.ranks > 0) options_.lab.ranks = static_cast<int>(call_.ranks);
     } else if (traffic_.empty()) {
@@ -59,6 +68,8 @@ class SimCommand {
   std::string traffic_;
   CLI::Option* collective_ = nullptr;
   sim::AllReduce call_;
+  std::vector<DataType> types_;
+  std::vector<ReduceOp> ops_;
   bool unused_ = false;
 };
 

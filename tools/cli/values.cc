@@ -8,7 +8,7 @@
 #include <cmath>
 
 #include "control/fabric/user_input.h"
-#include "tools/bench/report.h"
+#include "tools/bench/names.h"
 
 namespace weft {
 namespace {
@@ -58,6 +58,26 @@ absl::StatusOr<std::vector<DataType>> ParseTypes(const std::string& text) {
 
 absl::StatusOr<std::vector<ReduceOp>> ParseOps(const std::string& text) {
   return Choose(text, "operator", kReduceOps, [](const ReduceOpInfo& info) { return info.name; });
+}
+
+absl::StatusOr<std::vector<bench::Reduction>> PairUp(const std::vector<DataType>& types,
+                                                     const std::vector<ReduceOp>& ops) {
+  std::vector<bench::Reduction> pairs;
+  for (const DataType type : types) {
+    for (const ReduceOp op : ops) {
+      if (ElementBytes(type, op) > 0) pairs.push_back({type, op});
+    }
+  }
+  if (!pairs.empty()) return pairs;
+  return BadInput("there is no ", std::string(InfoOf(ops.at(0))->name), " of ",
+                  std::string(bench::NcclName(types.at(0))),
+                  "; that operator takes only integers, such as -d int32");
+}
+
+absl::StatusOr<int> ParseRoot(const std::string& text) {
+  int root = kEveryRoot;
+  if (Plain(text) == "all" || (absl::SimpleAtoi(text, &root) && root >= kEveryRoot)) return root;
+  return BadInput(Quoted(text), " is not a root; write a rank, or all");
 }
 
 absl::StatusOr<std::vector<uint64_t>> SizeSweep(uint64_t least, uint64_t most, uint64_t step,

@@ -132,6 +132,7 @@ absl::StatusOr<Process> Lab::StartRank(std::vector<std::string> argv,
                   .keep_stdin = rank.value_or(0) == 0};
   if (topology_) command.environment["WEFT_POD"] = command.environment["WEFT_TOKEN"] = "";
   if (options_.deadline) command.environment["WEFT_DEADLINE"] = Describe(*options_.deadline);
+  if (options_.algo) command.environment["WEFT_ALGO"] = *options_.algo;
   if (options_.busy_poll) command.environment["WEFT_BUSY_POLL"] = "1";
   if (placement_.switch_cpu) {
     command.environment["WEFT_CALL_CPUS"] = absl::StrJoin(placement_.CpusOfRank(*rank), ",");

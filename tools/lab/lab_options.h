@@ -13,6 +13,7 @@ inline constexpr std::array<const char*, 3> kLinkNames = {"shm", "udp", "veth"};
 struct LabOptions {
   int ranks = 4;
   std::optional<Duration> deadline;
+  std::optional<std::string> algo;  // For WEFT_ALGO.
   bool busy_poll = false;
   bool one_host = false;  // All ranks will start in the place of rank 0.
 

@@ -6,16 +6,18 @@
 namespace weft::bench {
 
 // The defaults are those of nccl-tests.
-struct AllReduceOptions {
+struct CollectiveOptions {
+  Collective collective = Collective::kAllReduce;
   LabOptions lab;
   std::vector<uint64_t> sizes;
-  std::vector<DataType> types;
-  std::vector<ReduceOp> ops;
+  std::vector<Reduction> reductions;
+  std::vector<int> roots = {-1};
   uint32_t iterations = 20;
   uint32_t warmups = 1;
   uint32_t calls_per_iteration = 1;
   uint32_t cycles = 1;  // 0 is endless.
   uint32_t checks = 1;
+  uint32_t in_flight = 1;
   Average average = Average::kMean;
   bool per_iteration_columns = false;
   uint32_t skipped_iterations = 0;
@@ -27,6 +29,7 @@ struct AllReduceOptions {
 };
 
 // Prints the table or the JSON. A wrong result is an error.
-absl::Status RunAllReduce(const AllReduceOptions& options, const std::filesystem::path& directory);
+absl::Status RunCollective(const CollectiveOptions& options,
+                           const std::filesystem::path& directory);
 
 }  // namespace weft::bench
