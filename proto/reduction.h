@@ -9,7 +9,6 @@
 
 namespace weft {
 
-// Codes from 0xe0 are from the vendor ranges.
 enum class DataType : uint8_t {
   kInt8 = 0x00,
   kUint8 = 0x01,
@@ -23,8 +22,8 @@ enum class DataType : uint8_t {
   kFloat64 = 0x0b,
   kBfloat16 = 0x10,
   kFloat16 = 0x11,
-  kFloat8E4m3 = 0xe0,
-  kFloat8E5m2 = 0xe1,
+  kFloat8E4m3 = 0x12,
+  kFloat8E5m2 = 0x13,
 };
 enum class ReduceOp : uint8_t {
   kMin = 0,
@@ -40,7 +39,7 @@ enum class ReduceOp : uint8_t {
   kBitXor = 0x0a,
   kMinLoc = 0x0b,
   kMaxLoc = 0x0c,
-  kExactSum = 0xf0,
+  kExactSum = 0xf0,  // From the vendor range.
 };
 
 struct DataTypeInfo {

@@ -1,6 +1,6 @@
 simulation = declare_dependency(
   link_with: static_library(
-    'simulation', ['simulation/cluster.cc', 'simulation/network.cc'],
+    'simulation', ['simulation/caller.cc', 'simulation/cluster.cc', 'simulation/network.cc'],
     dependencies: [worker, endpoint, lab_model],
     kwargs: layer,
   ),
@@ -47,9 +47,11 @@ unit_tests = executable(
     'proto/headers_test.cc',
     'simulation/group_test.cc',
     'simulation/modes_test.cc',
+    'simulation/recovery_test.cc',
     'simulation/reference_test.cc',
     'simulation/replay_test.cc',
     'simulation/seeds_test.cc',
+    'simulation/whole_lab.cc',
     'tools/bench_test.cc',
     'tools/pcapng_test.cc',
     'tools/traffic_file_test.cc',

@@ -21,7 +21,7 @@ cli = declare_dependency(
      'bench/report.cc', 'bench/report_json.cc', 'bench/report_table.cc',
      'bench/setup.cc', 'bench/statistics.cc', 'bench/switch_core.cc',
      'bench/team.cc', 'cli/lab_list.cc', 'cli/pods.cc', 'cli/status.cc', 'cli/values.cc',
-     'lab/description.cc',
+     'lab/daemons.cc', 'lab/description.cc',
      'lab/host_networks.cc', 'lab/job.cc', 'lab/keeper.cc', 'lab/lab.cc', 'lab/lab_directory.cc',
      'lab/lab_options.cc', 'lab/placement.cc', 'lab/process.cc', 'lab/registry.cc',
      'lab/veth_network.cc', 'lab/warden.cc', 'sim/sim.cc'],

@@ -121,8 +121,9 @@ void Member::Make(const Pending& call) {
 
 bool Member::Post() {
   const Kept& kept = kept_[KeptIndex(posted_)];
-  const ChunkHeader header{plan_.job_id,   plan_.cid, rank_, static_cast<uint32_t>(posted_),
-                           kept.signature, Leg::kUp,  kept.share.Packed()};
+  const ChunkHeader header{
+      plan_.job_id, plan_.cid,          rank_, static_cast<uint32_t>(posted_), kept.signature,
+      Leg::kUp,     kept.share.Packed()};
   Slot& slot = SlotOf(posted_);
   const MaybeMessageId id =
       slot.channel->Post({ToRequest(header, kept.payload.size()), {kept.payload}});
@@ -201,7 +202,7 @@ void Member::OnTime(Time now) {
 }
 
 int64_t Member::Halt(const absl::Status& cause) {
-  OnNoWay(cause);
+  OnNoWay(cause.ok() ? absl::UnavailableError("the group began to move") : cause);
   stuck_ = false;
   parents_.clear();
   if (exchange_) exchange_->Disconnect();
@@ -211,8 +212,8 @@ int64_t Member::Halt(const absl::Status& cause) {
 void Member::Resume(Time now, GroupPlan plan) {
   wait_cause_ = absl::OkStatus();
   if (plan.first_chunk > held_ || plan.first_chunk <= newest_result_ - plan_.window) {
-    return Fail(absl::InternalError(absl::StrCat("the group cannot go on from chunk ",
-                                                   plan.first_chunk, " at chunk ", held_)));
+    return Fail(absl::InternalError(
+        absl::StrCat("the group cannot go on from chunk ", plan.first_chunk, " at chunk ", held_)));
   }
   plan_ = std::move(plan);
   if (!status_.ok()) return;

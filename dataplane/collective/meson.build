@@ -8,7 +8,7 @@ collective = declare_dependency(
   link_with: static_library(
     'collective',
     ['aggregation.cc', 'aggregation_faults.cc', 'aggregator.cc', 'call.cc', 'combiner.cc',
-     'exchange.cc', 'group_plan.cc', 'member.cc', 'member_faults.cc', 'stream_copy.cc', fold_sources],
+     'exchange.cc', 'group_plan.cc', 'member.cc', 'member_faults.cc', 'stream_copy.cc', 'fold.cc'],
     dependencies: collective_deps,
     kwargs: layer,
   ),

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "dataplane/base/daemon.h"
+#include "dataplane/base/idle.h"
 #include "dataplane/base/status.h"
 #include "dataplane/port/dpdk_port.h"
 #include "dataplane/port/eal.h"
@@ -23,6 +24,8 @@ namespace {
 
 // Above the windows of the largest group.
 constexpr size_t kUdpIngressBytes = size_t{15} << 20;
+
+constexpr Duration kTimeToAttach = std::chrono::seconds(2);
 
 // Buffers beyond those that groups reserve: the ones in ports, and a burst each way in hand.
 size_t PoolSize(const SwitchConfig& config) {
@@ -60,12 +63,15 @@ control::SwitchUp::Hello Introduce(const SwitchConfig& config, const WorkerConfi
   return hello;
 }
 
-Steward::Surroundings SurroundingsOf(const SwitchConfig& config, Worker& worker, WorkerLoop& loop) {
+Steward::Surroundings SurroundingsOf(const SwitchConfig& config, Worker& worker, WorkerLoop& loop,
+                                     const Event& attached) {
   const IpAddress site = worker.forwarder().profile().plan.SiteAt(config.node.value_or(0));
   return {std::bind_front(&WorkerLoop::Execute, &loop),
-          [site, mtu = config.mtu](const control::SwitchDown::Trunk& trunk) {
-            return absl::StatusOr<std::unique_ptr<Port>>(
-                ShmPort::Attach(trunk.socket(), site, trunk.ticket(), mtu));
+          [&, site](const control::SwitchDown::Trunk& trunk) {
+            absl::StatusOr<std::unique_ptr<Port>> port =
+                ShmPort::Attach(trunk.socket(), site, trunk.ticket(), config.mtu);
+            attached.Signal();
+            return port;
           },
           worker.rotation_wished().fd()};
 }
@@ -89,13 +95,18 @@ absl::Status Serve(const SwitchConfig& config, const WorkerConfig& of_worker, Wo
   const absl::Cleanup remove_socket = [&] { unlink(config.socket.c_str()); };
   WorkerLoop loop(worker, config.busy_poll);
   const control::SwitchUp::Hello hello = Introduce(config, of_worker, worker);
-  Steward steward(hello, SurroundingsOf(config, worker, loop));
+  const Event attached;
+  Steward steward(hello, SurroundingsOf(config, worker, loop, attached));
 
   absl::Status status;
   std::thread control([&] {
     if (const auto link = SwitchLink::Connect(config.controller, steward); link.ok()) {
-      const ShmServer server(std::move(listener), config.address, config.mtu, loop, hello.trunk_ticket());
+      const ShmServer server(std::move(listener), config.address, config.mtu, loop,
+                             hello.trunk_ticket());
       const PublishedTelemetry telemetry([&] { return UsageOf(loop); });
+      // So that the first job finds a path, if the main process is there.
+      if (pollfd trunk{attached.fd(), POLLIN}; config.node)
+        SleepUntil(Clock::now() + kTimeToAttach, {&trunk, 1});
       AnnounceReadyAndWaitForStop();
     } else {
       status = link.status();
@@ -120,9 +131,10 @@ absl::Status RunSwitch(const SwitchConfig& config) {
       .slots = config.slots,
       .reserved_buffers = config.buffers,
       .seed = config.seed,
- .apart = config.apart,
- .node = config.node};
-  if (config.shm || config.node) return Serve(config, worker_config, *std::make_unique<Worker>(worker_config, nullptr));
+      .apart = config.apart,
+      .node = config.node};
+  if (config.shm || config.node)
+    return Serve(config, worker_config, *std::make_unique<Worker>(worker_config, nullptr));
   WEFT_ASSIGN_OR_RETURN(const auto pool, MbufPool::Create("frames", PoolSize(config)));
   std::unique_ptr<UdpPort> sockets;
   if (config.interfaces.empty()) {

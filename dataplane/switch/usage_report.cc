@@ -69,7 +69,7 @@ UsageSnapshot::UsageSnapshot(Worker& worker, Time now)
     : taken_at(now),
       usage(worker.Usage()),
       topology(&worker.forwarder().topology()),
-      hops(std::min(2 * topology->links.size(), kMostHops)) {
+      hops(worker.has_links() ? std::min(2 * topology->links.size(), kMostHops) : 0) {
   for (HopId hop = 0; hop < hops.size(); ++hop) {
     hops[hop].counters = worker.forwarder().counters(hop);
     if (const Egress* egress = worker.forwarder().egress(hop))

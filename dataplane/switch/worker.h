@@ -90,6 +90,7 @@ class Worker {
   void OnStall(Time now);
   Time NextDeadline() const;
 
+  bool has_links() const { return !node_; }
   const Forwarder& forwarder() const { return forwarder_; }
   const TransportConfig& transport() const { return home_.endpoint.config(); }
 

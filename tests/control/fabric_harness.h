@@ -48,7 +48,7 @@ class FabricHarness : public testing::Test {
     control::SwitchUp up;
     *up.mutable_hello() = hello;
     for (const auto& [id, member] : admitted) *up.mutable_hello()->add_members() = member;
-    for (const auto& [cid, group] : installed) *up.mutable_hello()->add_groups() = group;
+    for (const auto& [id, group] : installed) *up.mutable_hello()->add_groups() = group;
     fabric->OnMessage(now, kSwitchStream, up);
     Pass({});
   }
@@ -56,6 +56,7 @@ class FabricHarness : public testing::Test {
   void Join(StreamId stream, uint32_t rank, uint32_t size, const std::string& group = "world") {
     control::MemberUp up;
     up.mutable_join()->set_group(group);
+    up.mutable_join()->set_algorithm(control::SWITCH);
     up.mutable_join()->set_job("world");
     up.mutable_join()->set_rank(rank);
     up.mutable_join()->set_size(size);
@@ -153,17 +154,18 @@ class FabricHarness : public testing::Test {
     if (down.has_welcome()) {
       hello.set_incarnation(down.welcome().incarnation());
       std::erase_if(installed, [&](const auto& group) {
-        return std::ranges::count(down.welcome().kept_cids(), group.first) == 0;
+        return std::ranges::count(down.welcome().kept_groups(), group.first) == 0;
       });
     }
     if (down.has_admit()) admitted[down.admit().id()] = down.admit();
-    if (admitted.erase(down.dismiss().member()) > 0 && installed.contains(down.dismiss().cid()))
-      *installed[down.dismiss().cid()].add_departures() = down.dismiss().departure();
-    if (down.has_remove_cid()) installed.erase(down.remove_cid());
+    if (admitted.erase(down.dismiss().member()) > 0 && installed.contains(down.dismiss().group()))
+      *installed[down.dismiss().group()].add_departures() = down.dismiss().departure();
+    if (down.has_remove_group()) installed.erase(down.remove_group());
     if (down.has_keys()) Keep(kSwitchStream, down.keys(), *up.mutable_key_news());
     if (down.has_install()) {
-      installed[down.install().plan().cid()] = down.install();
-      up.mutable_installed()->set_id(down.install().plan().cid());
+      installed[down.install().id()] = down.install();
+      up.mutable_installed()->set_id(down.install().id());
+      up.mutable_installed()->set_cid(down.install().plan().cid());
     }
     fabric->OnMessage(now, kSwitchStream, up);
   }

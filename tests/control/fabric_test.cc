@@ -10,22 +10,24 @@ TEST(Admission, ChunksFitTheSmallestMtu) {
   for (const auto& [mtu, chunk] :
        {std::pair(9000, 8192), {8280, 8192}, {8279, 4096}, {1500, 1024}}) {
     const std::vector members = {PortWith(9000), PortWith(mtu)};
-    EXPECT_EQ(Admit(PortWith(9000), members, {4096, 8192})->chunk_bytes, chunk);
+    EXPECT_EQ(SizeGroup(PortWith(9000), members)->chunk_bytes, chunk);
   }
-  EXPECT_FALSE(Admit(PortWith(1000), std::vector{PortWith(9000)}, {4096, 8192}).ok());
+  EXPECT_FALSE(SizeGroup(PortWith(1000), std::vector{PortWith(9000)}).ok());
 }
 
-TEST(Admission, TheWindowShrinksToWhatThePortsAndTheSwitchHold) {
-  const std::vector members(8, PortWith(9000));
-  EXPECT_EQ(Admit(PortWith(9000, 320'000), members, {4096, 8192})->window, 4);
-  EXPECT_EQ(Admit(PortWith(9000), members, {3, 8192})->window, 3);
-  EXPECT_TRUE(absl::IsResourceExhausted(
-      Admit(PortWith(9000), members, {4096, 8192, members.size() - 1}).status()));
-  EXPECT_EQ(Admit(PortWith(9000), members, {4096, 20})->reserved.buffers, 18);
-  EXPECT_TRUE(absl::IsResourceExhausted(Admit(PortWith(9000), members, {4096, 8}).status()));
+TEST(Admission, TheWindowShrinksToWhatThePortsHold) {
+  EXPECT_EQ(SizeGroup(PortWith(9000, 320'000), std::vector(8, PortWith(9000)))->window, 4);
 }
 
 using FabricTest = FabricHarness;
+
+TEST_F(FabricTest, TheWindowShrinksToWhatTheSwitchHolds) {
+  for (uint32_t rank = 0; rank < 99; ++rank) Join(rank + 1, rank, 99);
+  EXPECT_EQ(last[1].formed().window(), 10);
+  EXPECT_EQ(Status().switches(0).buffers_reserved(), 1000);
+  Join(100, 0, 1, "other");
+  EXPECT_THAT(Error(100), HasSubstr("2 of its 0 free buffers"));
+}
 
 TEST_F(FabricTest, AGroupFormsWhenItsLastRankIsReadyAndItsNameIsThenFree) {
   Join(1, 1, 2);
@@ -129,14 +131,17 @@ TEST_F(FabricTest, BadJoinsAreExplained) {
   EXPECT_THAT(Error(5), HasSubstr("1 to 256 ranks"));
 }
 
-TEST_F(FabricTest, TheDeathOfTheSwitchFailsItsGroups) {
+TEST_F(FabricTest, TheDeathOfTheSwitchHaltsItsGroupsAndAnotherLabEndsThem) {
   Join(1, 0, 1);
   End(kSwitchStream);
-  EXPECT_EQ(Error(1), "the switch at 10.0.0.1:4793 died");
+  EXPECT_EQ(last[1].halt().cause().message(), "the switch at 10.0.0.1:4793 died");
   Join(2, 0, 1);
   EXPECT_EQ(Error(2), "the fabric has no switch");
+  hello.mutable_port()->set_mtu(1500);
+  Greet();
+  EXPECT_THAT(Error(1), HasSubstr("another lab has taken its place"));
   Leave(1, 0);
-  EXPECT_EQ(Status().groups_size(), 0);
+  EXPECT_EQ(Status().groups_size() + Reserved(), 0);
 }
 
 }  // namespace

@@ -13,11 +13,15 @@ void FuzzGroup(FuzzedDataProvider& input) {
   plan.sdi = 2;
   cluster.AddPod(plan.sdi, input.ConsumeBool());
   plan.deadline = std::chrono::milliseconds(20);
-  const auto group =
-      cluster.AddGroup(2, plan, {{.count = 1300}, {Collective::kBarrier}, {.count = 3}});
+  const auto group = cluster.AddGroup(2, plan,
+                                      {{.count = 1300},
+                                       {Collective::kBarrier},
+                                       {.collective = Collective::kAllToAll, .count = 300},
+                                       {.collective = Collective::kReduceScatter, .count = 3},
+                                       {.collective = Collective::kAllGather, .count = 3}});
   Sabotage(cluster.network(), input);
   cluster.network().RunFor(std::chrono::milliseconds(30));
-  group[0]->host().member().channel().Disconnect(cluster.network().now());
+  group[0]->host().member().Disconnect(cluster.network().now());
   cluster.network().RunFor(std::chrono::milliseconds(10));
   cluster.worker().RemoveGroup(1);
   const WorkerUsage usage = cluster.worker().Usage();

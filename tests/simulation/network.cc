@@ -3,6 +3,13 @@
 #include <stdexcept>
 
 namespace weft::test {
+namespace {
+
+IpAddress DestinationOf(const Wire& frame) {
+  return {LoadBe<uint32_t>(frame, kIpDestinationOffset)};
+}
+
+}  // namespace
 
 size_t SimPort::Receive(std::span<Packet> packets) {
   size_t count = 0;
@@ -23,17 +30,21 @@ void SimPort::Release(void* token) {
   --lent_;
 }
 
-std::unique_ptr<SimPort> Network::MakePort(IpAddress ip) {
-  return std::make_unique<SimPort>(ip, [this](const Wire& frame) { Carry(frame); });
+std::unique_ptr<SimPort> Network::MakePort(IpAddress ip, std::optional<IpAddress> far_end) {
+  return std::make_unique<SimPort>(
+      ip, [=, this](const Wire& frame) { Carry(frame, far_end.value_or(DestinationOf(frame))); });
 }
 
 void Network::Stall(IpAddress ip, Duration duration) {
   stations_.at(ip.value).stalled_until = now_ + duration;
 }
 
-void Network::Inject(Wire frame) { in_flight_.emplace(now_, std::move(frame)); }
+void Network::Inject(Wire frame) {
+  const IpAddress to = DestinationOf(frame);
+  in_flight_.emplace(now_, std::pair(to, std::move(frame)));
+}
 
-void Network::Carry(const Wire& frame) {
+void Network::Carry(const Wire& frame, IpAddress to) {
   if (tap && !tap(frame)) return;
   for (int copies = Chance(faults.duplication) ? 2 : 1; copies > 0; --copies) {
     if (Chance(faults.loss)) continue;
@@ -43,7 +54,7 @@ void Network::Carry(const Wire& frame) {
     if (Chance(faults.corruption)) copy[byte] ^= 1U << random_() % 8;
     const Duration extra =
         Chance(faults.straggling) ? std::chrono::milliseconds(500) : faults.jitter;
-    in_flight_.emplace(now_ + faults.delay + UpTo(extra), std::move(copy));
+    in_flight_.emplace(now_ + faults.delay + UpTo(extra), std::pair(to, std::move(copy)));
   }
 }
 
@@ -69,8 +80,8 @@ void Network::RunFor(Duration duration) {
 
 void Network::Step() {
   while (!in_flight_.empty() && in_flight_.begin()->first <= now_) {
-    Wire frame = std::move(in_flight_.extract(in_flight_.begin()).mapped());
-    const auto to = stations_.find(LoadBe<uint32_t>(frame, kIpDestinationOffset));
+    auto [address, frame] = std::move(in_flight_.extract(in_flight_.begin()).mapped());
+    const auto to = stations_.find(address.value);
     if (to != stations_.end()) to->second.port->inbox.push_back(std::move(frame));
   }
   for (auto& [ip, station] : stations_) {

@@ -53,9 +53,11 @@ class Network {
  public:
   Network(uint64_t seed, const Faults& initial) : faults(initial), random_(seed) {}
 
-  std::unique_ptr<SimPort> MakePort(IpAddress ip);
+  // With `far_end`, all its frames go there, whatever their addresses.
+  std::unique_ptr<SimPort> MakePort(IpAddress ip, std::optional<IpAddress> far_end = {});
   // Both must stay alive while the network runs.
   void Attach(IpAddress ip, SimPort& port, Node& node) { stations_[ip.value] = {&port, &node}; }
+  void Detach(IpAddress ip) { stations_.erase(ip.value); }
   // The node does not run for this long. Frames wait for it.
   void Stall(IpAddress ip, Duration duration);
   void Inject(Wire frame);
@@ -82,13 +84,13 @@ class Network {
     Time WakeTime() const;
   };
 
-  void Carry(const Wire& frame);
+  void Carry(const Wire& frame, IpAddress to);
   void Step();
 
   std::mt19937_64 random_;
   Time now_ = Time() + std::chrono::hours(1);
   std::map<uint32_t, Station> stations_;
-  std::multimap<Time, Wire> in_flight_;
+  std::multimap<Time, std::pair<IpAddress, Wire>> in_flight_;
 };
 
 }  // namespace weft::test

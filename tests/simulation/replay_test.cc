@@ -95,7 +95,7 @@ TEST(Replay, OpensNothingOnceTheGroupIsGoneOrTheSwitchHasRestarted) {
   cluster.worker().AddMember(kPod, address, "");
   GroupPlan plan = PlanIn(kPod);
   plan.cid = plan.job_id = 1;
-  ASSERT_TRUE(cluster.worker().AddGroup(plan, {address}).ok());
+  ASSERT_TRUE(cluster.worker().AddGroup(InTheSwitch(plan, {address})).ok());
   expect_no_effect(cluster);
 
   Cluster restarted(1, {}, Incarnation{2} << 32);

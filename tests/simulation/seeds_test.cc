@@ -2,28 +2,14 @@
 #include <gtest/gtest.h>
 
 #include "tests/simulation/cluster.h"
+#include "tests/simulation/dice.h"
 #include "tests/simulation/key_keeper.h"
 #include "tests/support/seeds.h"
 
 namespace weft::test {
 namespace {
 
-using std::chrono::microseconds;
 using std::chrono::milliseconds;
-
-template <typename T>
-T Pick(Network& network, std::initializer_list<T> choices) {
-  return choices.begin()[network.random()() % choices.size()];
-}
-
-Faults RandomFaults(Network& network) {
-  return {.loss = Pick(network, {0.0, 0.01, 0.1, 0.3}),
-          .duplication = Pick(network, {0.0, 0.02, 0.3}),
-          .corruption = Pick(network, {0.0, 0.02}),
-          .delay = microseconds(Pick(network, {1, 20, 3000})),
-          .jitter = microseconds(Pick(network, {0, 10, 200, 5000})),
-          .straggling = Pick(network, {0.0, 0.01})};
-}
 
 GroupPlan RandomPlan(Network& network) {
   GroupPlan plan = SmallPlan();
@@ -35,37 +21,20 @@ GroupPlan RandomPlan(Network& network) {
   return plan;
 }
 
-ScriptedCall RandomCall(Network& network, const GroupPlan& plan) {
-  using oracle::Op;
-  using oracle::Type;
-  if (network.Chance(0.1)) return {.collective = Collective::kBarrier};
-  ScriptedCall call{.type = Pick(network, {Type::kFloat32, Type::kFloat32, Type::kBfloat16,
-                                           Type::kFloat16, Type::kInt32}),
-                    .op = Pick(network, {Op::kSum, Op::kSum, Op::kMin, Op::kMax})};
-  const size_t packet = plan.chunk_bytes / oracle::BytesOf(call.type);
-  const size_t window = packet * plan.window;
-  const size_t long_call = plan.window < 10 ? 5 * window : 3 * window / 2;
-  call.count = Pick<size_t>(network, {1, 2, 13, 131, packet, window, long_call}) +
-               network.random()() % 3 - 1;
-  return call;
-}
-
 std::vector<SimRank*> AddRandomGroup(Cluster& cluster, uint32_t sdi) {
   Network& network = cluster.network();
   GroupPlan plan = RandomPlan(network);
   plan.sdi = sdi;
-  std::vector<ScriptedCall> script(2 + network.random()() % 4);
-  for (ScriptedCall& call : script) call = RandomCall(network, plan);
   const int ranks =
       plan.window < 10 ? Pick(network, {1, 2, 3, 8, 8, 33}) : Pick(network, {1, 2, 3});
-  std::vector<SimRank*> group = cluster.AddGroup(ranks, plan, script);
-  for (SimRank* rank : group) {
-    for (ScriptedCall& call : rank->script) {
-      call.in_place = network.Chance(0.5);
-      call.misalignment = network.random()() % 8;
-      call.pause_before = network.Chance(0.1) ? network.UpTo(milliseconds(400)) : Duration();
-    }
+  std::vector<ScriptedCall> script(2 + network.random()() % 4);
+  for (ScriptedCall& call : script) {
+    call = RandomCall(network, ranks, plan.chunk_bytes, plan.window);
+    // Its ranks would need a controller to leave in good order.
+    if (call.collective == Collective::kAllToAll) call.collective = Collective::kAllGather;
   }
+  std::vector<SimRank*> group = cluster.AddGroup(ranks, plan, script);
+  for (SimRank* rank : group) Vary(network, rank->script);
   return group;
 }
 

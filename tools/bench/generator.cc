@@ -56,14 +56,13 @@ class Generator::Cable final : public Port {
 
 struct Generator::Rank {
   Rank(const Config& config, uint32_t rank, MbufPool& pool)
-      : cable(config.members[rank].ip, config.port_mac, pool),
-        host({{.address = config.members[rank],
+      : cable(config.plan.members[rank].ip, config.port_mac, pool),
+        host({{.address = config.plan.members[rank],
                .seed = rank,
                .sdi = config.keys ? config.plan.sdi : 0,
                .incarnation = rank + 1},
               config.plan,
-              rank,
-              config.aggregator},
+              rank},
              cable),
         in(size_t{config.plan.window} * config.plan.chunk_bytes),
         out(in.size()) {
@@ -80,8 +79,8 @@ struct Generator::Rank {
 Generator::Generator(const Config& config, MbufPool& pool)
     : config_(config),
       pool_(pool),
-      pattern_(config.type, config.op, static_cast<int>(config.members.size()), 0) {
-  for (uint32_t rank = 0; rank < config.members.size(); ++rank) {
+      pattern_(config.type, config.op, static_cast<int>(config.plan.members.size()), 0) {
+  for (uint32_t rank = 0; rank < config.plan.members.size(); ++rank) {
     ranks_.push_back(std::make_unique<Rank>(config, rank, pool));
     pattern_.FillInput(static_cast<int>(rank), ranks_.back()->in);
   }
@@ -105,7 +104,7 @@ void Generator::Deliver(std::span<rte_mbuf* const> frames) {
       frame.tail_bytes = kCrcBytes;
       std::memcpy(frame.tail_storage.data(), bytes_of(mbuf->next->next).data(), kCrcBytes);
     }
-    const uint32_t rank = frame.destination().value - config_.members[0].ip.value;
+    const uint32_t rank = frame.destination().value - config_.plan.members[0].ip.value;
     Cable& cable = ranks_.at(rank)->cable;
     cable.incoming.push_back({frame, config_.keys ? cable.Flatten(frame) : Packet()});
   }
@@ -134,9 +133,9 @@ absl::Status Generator::Run(Rank& rank) {
       ++calls_checked_;
       std::fill(rank.out.begin(), rank.out.end(), 0xee);
     }
-    member.Start(Clock::now(),
-                 {Collective::kAllReduce, config_.type, config_.op,
-                  rank.in.size() / InfoOf(config_.type)->bytes, rank.in.data(), rank.out.data()});
+    member.Start(Clock::now(), {Collective::kAllReduce, config_.type, config_.op,
+                                rank.in.size() / ElementBytes(config_.type, config_.op),
+                                rank.in.data(), rank.out.data()});
   } while (rank.host.RunOnce(Clock::now()));
   return absl::OkStatus();
 }

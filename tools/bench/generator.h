@@ -14,8 +14,6 @@ class Generator {
  public:
   struct Config {
     GroupPlan plan;
-    EndpointAddress aggregator;
-    std::vector<EndpointAddress> members;
     MacAddress port_mac{};
     DataType type{};
     ReduceOp op{};

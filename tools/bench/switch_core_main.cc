@@ -30,17 +30,17 @@ absl::StatusOr<Generator::Config> PlanGroup(const Json& request) {
   const bool encrypted = request.at("encrypted");
   port.set_mtu(request.at("mtu").get<size_t>() - (encrypted ? kTssExtraBytes : 0));
   const std::vector<control::Port> members(request.at("fan_in").get<size_t>(), port);
-  WEFT_ASSIGN_OR_RETURN(const Admission admission, Admit(port, members, {kBuffers, kBuffers}));
+  WEFT_ASSIGN_OR_RETURN(const Sizing sizing, SizeGroup(port, members));
   Generator::Config config{
-      .plan = {1, 1, admission.window, admission.chunk_bytes, std::chrono::seconds(30)},
-      .aggregator = kSwitch,
+      .plan = {1, 1, sizing.window, sizing.chunk_bytes, std::chrono::seconds(30)},
       .type = request.at("type"),
       .op = request.at("op")};
   config.plan.sdi = 1;
+  config.plan.roots = {kSwitch};
   // No frame leaves this process, so the key need not be secret.
   if (encrypted) config.keys = DomainKeys{.accepted = {true}};
   for (uint32_t rank = 0; rank < members.size(); ++rank) {
-    config.members.push_back({{kSwitch.ip.value + 1 + rank}});
+    config.plan.members.push_back({{kSwitch.ip.value + 1 + rank}});
   }
   return config;
 }
@@ -50,8 +50,8 @@ absl::Status Install(const Generator::Config& config, Worker& worker) {
   worker.SetIncarnation(0);
   WEFT_RETURN_IF_ERROR(worker.AddPod({sdi, config.keys.has_value(), !config.keys}));
   if (config.keys) worker.SetKeys(sdi, *config.keys);
-  for (const EndpointAddress member : config.members) worker.AddMember(sdi, member, "");
-  return worker.AddGroup(config.plan, config.members);
+  for (const EndpointAddress member : config.plan.members) worker.AddMember(sdi, member, "");
+  return worker.AddGroup(config.plan);
 }
 
 // Returns the worker's share of the time.
@@ -95,7 +95,7 @@ absl::Status Measure(const Json& request) {
   WEFT_ASSIGN_OR_RETURN(Generator::Config config, PlanGroup(request));
   config.port_mac = rings.port->traits().mac;
 
-  const auto hosts = static_cast<NodeId>(config.members.size());
+  const auto hosts = static_cast<NodeId>(config.plan.members.size());
   Generator generator(config, *generator_pool);
   const auto worker = std::make_unique<Worker>(
       WorkerConfig{Star(hosts, {}), kSwitch, hosts, request.at("mtu")}, worker_pool.get());
@@ -106,7 +106,7 @@ absl::Status Measure(const Json& request) {
   WEFT_RETURN_IF_ERROR(Exchange(generator, *worker, rings, seconds / 10).status());  // Warms up.
   const uint64_t before = worker->Usage().chunks_reduced;
   WEFT_ASSIGN_OR_RETURN(const Duration busy, Exchange(generator, *worker, rings, seconds));
-  const size_t fan_in = config.members.size();
+  const size_t fan_in = config.plan.members.size();
   const double packets_per_second =
       static_cast<double>((worker->Usage().chunks_reduced - before) * fan_in) / Seconds(busy);
   const size_t payload = config.plan.chunk_bytes;

@@ -83,6 +83,8 @@ std::vector<CLI::Option*> AddTopologyFlags(CLI::App& app, LabOptions& lab) {
 std::vector<CLI::Option*> AddDaemonFlags(CLI::App& app, LabOptions& lab) {
   return {AddParsed(app, "--link", lab.link, ParseLink, "shm", "shm, udp or veth"),
           app.add_flag("--encrypt", lab.encrypt, "Encrypt the lab's own pod"),
+          app.add_flag("--spine-processes", lab.spine_processes,
+                       "Give each switch that has no hosts a process, which can die by itself"),
           AddNumber(app, "--seed", lab.seed, 0, INT64_MAX, "Seeds the loss; 0 is a random seed"),
           AddNumber(app, "--start-psn", lab.start_psn, 0, UINT32_MAX,
                     "Every connection's first PSN, to test wrap-around")};

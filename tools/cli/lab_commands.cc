@@ -88,9 +88,12 @@ void AddLabName(CLI::App& app, std::optional<std::string>& name) {
       ->excludes(by_name);
 }
 
-class LabDownCommand {
+// Does one thing to a lab, after which it is in that state.
+class LabChange {
  public:
-  explicit LabDownCommand(CLI::App& app) {
+  using Act = absl::Status (*)(const std::string& name);
+
+  LabChange(CLI::App& app, Act act, const char* state) : act_(act), state_(state) {
     AddLabName(app, name_);
     app.add_flag("--json", json_, "Print JSON alone");
   }
@@ -103,15 +106,23 @@ class LabDownCommand {
       return absl::InvalidArgumentError(
           "give the lab's name or -t FILE; `weft lab status` lists them");
     }
-    WEFT_RETURN_IF_ERROR(TakeDown(*name_));
-    if (json_)
-      std::cout << R"({"lab": ")" << *name_ << R"(", "state": "down"})"
-                << "\n";
+    WEFT_RETURN_IF_ERROR(act_(*name_));
+    if (json_) std::cout << R"({"lab": ")" << *name_ << R"(", "state": ")" << state_ << "\"}\n";
     return absl::OkStatus();
   }
 
+  Act act_;
+  const char* state_;
   std::optional<std::string> name_;
   bool json_ = false;
+};
+
+struct LabDownCommand : LabChange {
+  explicit LabDownCommand(CLI::App& app) : LabChange(app, TakeDown, "down") {}
+};
+
+struct LabRestartCommand : LabChange {
+  explicit LabRestartCommand(CLI::App& app) : LabChange(app, RestartSwitches, "up") {}
 };
 
 class LabStatusCommand {
@@ -140,6 +151,7 @@ void AddLabCommands(CLI::App& app, Chosen& chosen) {
   lab.require_subcommand(0, 1);  // So that a lab may be called "down".
   AddCommand<LabUpCommand>(lab, "up", "Start a lab in the background", chosen);
   AddCommand<LabDownCommand>(lab, "down", "End a lab and remove its files", chosen);
+  AddCommand<LabRestartCommand>(lab, "restart", "Start a lab's dead switches again", chosen);
   AddCommand<LabStatusCommand>(lab, "status", "List the labs, or show one", chosen);
 }
 

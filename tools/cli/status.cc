@@ -35,8 +35,9 @@ void PrintHops(const control::SwitchUsage& usage) {
 
 void Print(const control::FabricStatus::Switch& node) {
   std::cout << absl::StrFormat("switch %s\n  reserved: %d of %d slots, %d of %d buffers\n",
-                               node.address(), node.slots_reserved(), node.slots(),
-                               node.buffers_reserved(), node.buffers());
+                               node.node().empty() ? node.address() : node.node(),
+                               node.slots_reserved(), node.slots(), node.buffers_reserved(),
+                               node.buffers());
   if (!node.has_usage()) {
     std::cout << "  it does not answer\n";
     return;
@@ -51,7 +52,7 @@ void Print(const control::FabricStatus::Switch& node) {
        std::map<std::string, uint64_t>(usage.drops().begin(), usage.drops().end())) {
     std::cout << "  dropped, " << reason << ": " << count << "\n";
   }
-  PrintHops(usage);
+  if (node.node().empty()) PrintHops(usage);
 }
 
 void Print(const control::FabricStatus::Group& group) {
@@ -64,6 +65,9 @@ void Print(const control::FabricStatus::Group& group) {
                                  group.chunk_bytes());
   }
   std::cout << "\n";
+  if (group.algorithm().empty()) return;
+  std::cout << absl::StrFormat("  algorithm: %s (%s); stripes: %d; moves: %d\n", group.algorithm(),
+                               group.reason(), group.stripes(), group.moves());
 }
 
 }  // namespace

@@ -39,15 +39,10 @@ MaybeDrop ReadTss(Extent packet, Dissection& out) {
 // Nothing marks a packet as part of a collective, so this goes by all that Weft's chunks share.
 void ReadChunk(const SesRequest& request, Extent payload, Dissection& out) {
   const Parsed<ChunkHeader> chunk = ParseChunk(request, payload.wire_bytes);
-  if (!chunk || request.pid_on_fep != 0 || request.resource_index != 0) return;
-  switch (chunk->signature.collective) {  // No default: the compiler points out a new collective.
-    case Collective::kFault:
-      if (const Parsed<Fault> fault = ParseFault(payload.bytes)) out.fault = *fault;
-      [[fallthrough]];
-    case Collective::kAllReduce:
-    case Collective::kBarrier:
-      out.chunk = *chunk;
-  }
+  if (!chunk || request.pid_on_fep != 0) return;
+  const bool is_fault = chunk->signature.collective == Collective::kFault;
+  if (is_fault || InfoOf(chunk->signature.collective) != nullptr) out.chunk = *chunk;
+  if (const Parsed<Fault> fault = ParseFault(payload.bytes); is_fault && fault) out.fault = *fault;
 }
 
 // `rest` ends before the trailer.

@@ -78,12 +78,13 @@ constexpr auto kDatatypeTable = std::to_array<CodeName>({
 });
 constexpr auto kCollectiveTable = std::to_array<CodeName>({
     {0x00, "REDUCE"}, {0x01, "ALLREDUCE"}, {0x02, "BCAST"}, {0x03, "BARRIER"}, {0x04, "EXSCAN"},
-    {0x05, "SYNCBCAST"}, {0xf0, "FAULT"},
+    {0x05, "SYNCBCAST"}, {0xf0, "FAULT"}, {0xf1, "REDUCE_SCATTER"}, {0xf2, "ALLGATHER"},
+    {0xf3, "ALLTOALL"},
 });
 constexpr auto kReduceOpTable = std::to_array<CodeName>({
     {0x00, "MIN"}, {0x01, "MAX"}, {0x02, "SUM"}, {0x03, "SUM_SCALE"}, {0x04, "PROD"},
     {0x05, "LOR"}, {0x06, "LAND"}, {0x07, "BOR"}, {0x08, "BAND"}, {0x09, "LXOR"}, {0x0a, "BXOR"},
-    {0x0b, "MINLOC"}, {0x0c, "MAXLOC"},
+    {0x0b, "MINLOC"}, {0x0c, "MAXLOC"}, {0xf0, "EXACT_SUM"},
 });
 constexpr auto kFaultKindTable = std::to_array<CodeName>({
     {1, "MISMATCH"}, {2, "DEADLINE"},

@@ -61,12 +61,13 @@ void PrintSync(const SyncExtension& sync, FieldWriter& out) {
 }
 
 void PrintSignature(const Signature& signature, bool in_line, FieldWriter& out) {
-  const bool show_data = in_line && signature.collective == Collective::kAllReduce;
+  const CollectiveInfo* info = in_line ? InfoOf(signature.collective) : nullptr;
+  const bool show_data = info != nullptr && info->id != Collective::kBarrier;
   out.Code("collective", signature.collective, kCollectiveNames, in_line ? kBare : kHidden);
-  out.Code("operator", signature.op, kReduceOpNames, show_data ? kBare : kHidden);
+  out.Code("operator", signature.op, kReduceOpNames, show_data && info->reduces ? kBare : kHidden);
   out.Code("datatype", signature.type, kDatatypeNames, show_data ? kBare : kHidden);
   out.Number("count", static_cast<int64_t>(signature.count), NamedIf(show_data));
-  out.Number("root", signature.root);
+  out.Number("root", signature.root, NamedIf(show_data && info->rooted));
   out.Number("csn", signature.csn, NamedIf(in_line));
 }
 

@@ -24,8 +24,8 @@ absl::Status AwaitRanks(Lab& lab, const std::vector<Process>& ranks) {
   std::vector<pollfd> running;
   running.reserve(ranks.size() + 1);
   for (const Process& rank : ranks) running.push_back({rank.fd(), POLLIN});
-  // If the controller goes too, nobody else would tell ranks on kernel sockets.
-  if (lab.own_switch() != nullptr) running.push_back({lab.own_switch()->fd(), POLLIN});
+  // Or the ranks would wait for their deadline.
+  running.push_back({lab.daemons().given_up().fd(), POLLIN});
   absl::Status first_failure;
   Time give_up = kNever;
   for (size_t left = ranks.size(); left > 0 && Clock::now() < give_up;) {
@@ -34,7 +34,7 @@ absl::Status AwaitRanks(Lab& lab, const std::vector<Process>& ranks) {
       if (running[i].revents == 0) continue;
       running[i] = {.fd = -1};
       if (i == ranks.size()) {
-        first_failure.Update(absl::AbortedError("weft-switch " + lab.own_switch()->Wait().how));
+        first_failure.Update(lab.daemons().why_given_up());
         continue;
       }
       const Process::Exit exit = ranks[i].Wait();

@@ -4,8 +4,6 @@
 #include <absl/strings/str_join.h>
 #include <sys/un.h>
 
-#include <csignal>
-
 #include "control/fabric/lab_file.h"
 #include "dataplane/base/cpus.h"
 #include "dataplane/base/status.h"
@@ -17,6 +15,7 @@ namespace weft {
 namespace {
 
 constexpr uint32_t kLoopbackMembers = 65534;
+constexpr size_t kMostSpineProcesses = 64;
 
 // The switch's part of the CPU time of a large all-reduce, by LinkKind. Those of shm and udp are
 // from profiles; that of veth is an estimate.
@@ -26,17 +25,6 @@ constexpr std::array<double, 3> kSwitchShare = {0.32, 0.45, 0.5};
 // take different UDP ports.
 IpAddress LoopbackSwitchAddress() {
   return {static_cast<uint32_t>(127U << 24 | (1 + RandomSeed() % 254) << 16)};
-}
-
-absl::StatusOr<Process> StartDaemon(const std::string& name, Command command) {
-  WEFT_ASSIGN_OR_RETURN(const std::filesystem::path program, FindProgram(name));
-  command.argv.insert(command.argv.begin(), program);
-  command.capture_stdout = true;
-  WEFT_ASSIGN_OR_RETURN(Process daemon, Process::Start(command));
-  while (const std::optional<std::string> line = daemon.ReadLine()) {
-    if (*line == "ready") return daemon;
-  }
-  return absl::InternalError(absl::StrCat(name, " ", daemon.Wait().how, " as it started"));
 }
 
 Command ControllerCommand(const LabOptions& options, const std::filesystem::path& directory) {
@@ -74,12 +62,10 @@ absl::Status Lab::StartDaemons(const Topology& topology, const std::filesystem::
   WEFT_RETURN_IF_ERROR(WriteFile(directory / kTopologyFile, ToYaml(topology)));
   const size_t mtu = topology.mtu.value_or(kLargestMtu);
   controller_ = ControllerIn(directory);
-  controller_command_ = ControllerCommand(options_, directory);
 
   // DPDK makes its run-time directory even when it puts nothing there.
   Command data{.argv = {"--controller=" + controller_, absl::StrCat("--mtu=", mtu),
                         "--lab=" + (directory / kTopologyFile).string(),
-                        "--socket=" + (directory / kLinksSocket).string(),
                         absl::StrCat("--seed=", options_.seed),
                         absl::StrCat("--busy_poll=", static_cast<int>(options_.busy_poll))},
                .environment = {{"RUNTIME_DIRECTORY", directory}}};
@@ -87,8 +73,6 @@ absl::Status Lab::StartDaemons(const Topology& topology, const std::filesystem::
     WEFT_ASSIGN_OR_RETURN(veth_,
                           VethNetwork::Create(static_cast<int>(topology.hosts), mtu, directory));
     data.argv.push_back("--address=" + VethNetwork::kSwitchAddress.ToString());
-    data.argv.push_back("--interfaces=" + absl::StrJoin(veth_.switch_interfaces, ","));
-    data.network_capabilities = true;
   } else {
     data.argv.push_back("--address=" + LoopbackSwitchAddress().ToString());
     data.argv.push_back(absl::StrCat("--member_addresses=", kLoopbackMembers));
@@ -98,27 +82,35 @@ absl::Status Lab::StartDaemons(const Topology& topology, const std::filesystem::
     placement_ = Placement::Of(AllowedCpus(), options_.ranks,
                                kSwitchShare[static_cast<size_t>(options_.link)], RandomSeed());
   }
-  data.argv.push_back(absl::StrCat("--cpu=", placement_.switch_cpu.value_or(-1)));
-  for (const auto& [name, command] :
-       {std::pair("weft-controller", controller_command_), {"weft-switch", data}}) {
-    WEFT_ASSIGN_OR_RETURN(Process daemon, StartDaemon(name, command));
-    daemons_.push_back(std::move(daemon));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status Lab::RestartController() {
-  WEFT_ASSIGN_OR_RETURN(daemons_.front(), StartDaemon("weft-controller", controller_command_));
-  return absl::OkStatus();
-}
-
-Lab::~Lab() {
-  for (; !daemons_.empty(); daemons_.pop_back()) {
-    for (const int signal : {SIGTERM, SIGKILL}) {
-      daemons_.back().Signal(signal);
-      daemons_.back().AwaitEnd(Clock::now() + std::chrono::seconds(2));
+  const auto with = [&](const std::string& socket, const std::vector<std::string>& flags) {
+    Command command = data;
+    command.argv.push_back("--socket=" + (directory / socket).string());
+    command.argv.insert(command.argv.end(), flags.begin(), flags.end());
+    return command;
+  };
+  std::vector<std::string> apart;
+  if (options_.spine_processes) {
+    for (const NodeId node : topology.Spines()) apart.push_back(topology.nodes[node]);
+    if (apart.empty() || apart.size() > kMostSpineProcesses) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("--spine-processes needs a lab with 1 to ", kMostSpineProcesses,
+                       " switches that have no hosts, and this has ", apart.size()));
     }
   }
+  Command main = with(kLinksSocket, {absl::StrCat("--cpu=", placement_.switch_cpu.value_or(-1)),
+                                     "--interfaces=" + absl::StrJoin(veth_.switch_interfaces, ","),
+                                     "--apart=" + absl::StrJoin(apart, ",")});
+  main.network_capabilities = options_.link == LinkKind::kVeth;
+
+  WEFT_RETURN_IF_ERROR(
+      daemons_.Start(Daemons::kController, ControllerCommand(options_, directory)));
+  WEFT_RETURN_IF_ERROR(daemons_.Start(Daemons::kSwitch, main));
+  for (size_t i = 0; i < apart.size(); ++i) {
+    WEFT_RETURN_IF_ERROR(daemons_.Start(
+        Daemons::kSwitch, with(absl::StrCat(kLinksSocket, i), {"--node=" + apart[i]}), apart[i]));
+  }
+  if (!options_.lasting) daemons_.KeepSwitchesUp();
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Process> Lab::StartRank(std::vector<std::string> argv,

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "control/agent/operator_link.h"
+#include "tools/lab/daemons.h"
 #include "tools/lab/lab_options.h"
 #include "tools/lab/placement.h"
 #include "tools/lab/process.h"
@@ -16,21 +17,17 @@ class Lab {
   // Sockets go in `directory`. The process must have one thread.
   static absl::StatusOr<std::unique_ptr<Lab>> Start(const LabOptions& options,
                                                     const std::filesystem::path& directory);
-  ~Lab();
 
   // Starts a program as one rank or, with no rank, as the launcher of all of them.
   absl::StatusOr<Process> StartRank(std::vector<std::string> argv, std::optional<int> rank) const;
   // Lets no group wait for this rank to join.
   void ReportExit(int rank, const Process::Exit& exit);
 
-  // Once it has ended.
-  absl::Status RestartController();
   OperatorLink& operator_link() { return *operator_link_; }
 
-  // These three are null if the lab has joined a running fabric.
+  // Null if the lab has joined a running fabric.
   const Topology* topology() const { return topology_ ? &*topology_ : nullptr; }
-  const Process* own_controller() const { return daemons_.empty() ? nullptr : &daemons_.front(); }
-  const Process* own_switch() const { return daemons_.empty() ? nullptr : &daemons_.back(); }
+  Daemons& daemons() { return daemons_; }
 
   // The hosts' network namespaces, on veth.
   const std::vector<FileDescriptor>& host_networks() const { return veth_.hosts; }
@@ -41,12 +38,11 @@ class Lab {
 
   const LabOptions options_;
   std::optional<Topology> topology_;
-  Command controller_command_;
   std::string controller_;
   std::string group_;
   VethNetwork veth_;
   Placement placement_;
-  std::vector<Process> daemons_;
+  Daemons daemons_;
   std::unique_ptr<OperatorLink> operator_link_;
 };
 

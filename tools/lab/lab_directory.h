@@ -13,6 +13,7 @@ inline constexpr const char* kLinksSocket = "links";
 inline constexpr const char* kTopologyFile = "lab.yaml";
 // Only a lab of `weft lab up` has these.
 inline constexpr const char* kWardenSocket = "warden";
+inline constexpr const char* kRestartSocket = "restart";
 inline constexpr const char* kSummaryFile = "summary.json";
 inline constexpr const char* kStateDirectory = "state";
 inline constexpr const char* kLogFile = "log";

@@ -21,6 +21,7 @@ struct LabOptions {
   std::optional<std::string> controller;
   LinkKind link = LinkKind::kShm;
   bool encrypt = false;
+  bool spine_processes = false;
   bool lasting = false;  // Its controller stores its state, and can be restarted.
   std::string metrics;
   uint64_t seed = 0;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "dataplane/base/status.h"
+#include "proto/profile.h"
 #include "tools/lab/lab_directory.h"
 #include "tools/lab/process.h"
 
@@ -72,8 +73,10 @@ absl::StatusOr<VethNetwork> VethNetwork::Create(int hosts, size_t mtu,
         "link add eth0 address $3 mtu $0 gso_max_segs 1 "
         "type veth peer name $1 mtu $0 netns /proc/self/fd/3\n"
         "address add $2/24 dev eth0\n"
-        "link set eth0 addrgenmode none\nlink set eth0 up\nlink set lo up\n",
-        mtu, interface, address.ToString(), MacText(VirtualMac(address)));
+        "link set eth0 addrgenmode none\nlink set eth0 up\nlink set lo up\n"
+        "route add $4/10 via $5\n",
+        mtu, interface, address.ToString(), MacText(VirtualMac(address)),
+        AddressPlan::kFirstSite.ToString(), kSwitchAddress.ToString());
     WEFT_RETURN_IF_ERROR(RunIp(commands, scratch, network.hosts[host], switch_network));
     absl::SubstituteAndAppend(&switch_commands, "link set $0 addrgenmode none\nlink set $0 up\n",
                               interface);

@@ -63,6 +63,7 @@ class Warden {
                  .busy_poll = options.busy_poll,
                  .link = options.link,
                  .encrypt = options.encrypt,
+                 .spine_processes = options.spine_processes,
                  .lasting = true,
                  .metrics = options.metrics,
                  .seed = options.seed,
@@ -96,6 +97,7 @@ class Warden {
     const FileDescriptor log(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
     if (!log || dup2(log.get(), STDERR_FILENO) < 0)
       return SystemError("cannot write " + path.string());
+    WEFT_ASSIGN_OR_RETURN(restarts_, MessageSocket::Listen(directory_ / kRestartSocket));
     WEFT_ASSIGN_OR_RETURN(lab_, Lab::Start(options_, directory_));
     return absl::OkStatus();
   }
@@ -108,28 +110,25 @@ class Warden {
     return {failure.code(), absl::StrCat(failure.message(), log.empty() ? "" : "\n", log)};
   }
 
-  // Until a signal, or with an error until the switch ends or the controller cannot start again.
+  // Until a signal, or with an error until the controller cannot start again.
   absl::Status Serve() const {
     const sigset_t signals = StopSignals();
     const FileDescriptor stop(signalfd(-1, &signals, SFD_CLOEXEC));
     if (!stop) return SystemError("cannot wait for signals");
-    const Process& node = *lab_->own_switch();
+    Daemons& daemons = lab_->daemons();
     while (true) {
-      const Process& controller = *lab_->own_controller();
-      std::array<pollfd, 4> watched = {{{stop.get(), POLLIN},
-                                        {controller.fd(), POLLIN},
-                                        {node.fd(), POLLIN},
-                                        {listener_->fd(), POLLIN}}};
+      std::vector<pollfd> watched = {
+          {stop.get(), POLLIN}, {restarts_->fd(), POLLIN}, {listener_->fd(), POLLIN}};
+      daemons.Watch(watched);
       SleepUntil(kNever, watched);
-      const auto& [stopped, controller_ended, switch_ended, called] = watched;
-      if (stopped.revents != 0) return absl::OkStatus();
-      if (controller_ended.revents != 0) {
-        std::cerr << "weft-lab: weft-controller " << controller.Wait().how << "; starting it again"
-                  << std::endl;
-        WEFT_RETURN_IF_ERROR(lab_->RestartController());
+      if (watched[0].revents != 0) return absl::OkStatus();
+      daemons.Reap();
+      WEFT_RETURN_IF_ERROR(daemons.Revive(Daemons::kController));
+      if (watched[1].revents != 0) {
+        if (const absl::StatusOr<MessageSocket> caller = restarts_->Accept(); caller.ok())
+          Report(*caller, daemons.Revive(Daemons::kSwitch)).IgnoreError();
       }
-      if (switch_ended.revents != 0) return absl::AbortedError("weft-switch " + node.Wait().how);
-      if (called.revents == 0) continue;
+      if (watched[2].revents == 0) continue;
       // Most callers only ask whether we are here, and have gone again.
       if (const absl::StatusOr<MessageSocket> job = listener_->Accept(); job.ok()) {
         LendHostNetworks(*job, lab_->host_networks()).IgnoreError();
@@ -150,6 +149,7 @@ class Warden {
   const LabOptions options_;
   fs::path directory_;
   std::optional<MessageSocket> listener_;
+  std::optional<MessageSocket> restarts_;
   std::unique_ptr<Lab> lab_;
 };
 
@@ -188,6 +188,18 @@ absl::Status BringUp(const Topology& lab, const LabOptions& options) {
   }
   ends.second = MessageSocket(FileDescriptor());
   return AwaitReport(ends.first);
+}
+
+absl::Status RestartSwitches(const std::string& name) {
+  fs::path socket;
+  {
+    WEFT_ASSIGN_OR_RETURN(const Registry registry, Registry::Lock());
+    WEFT_ASSIGN_OR_RETURN(socket, registry.Find(name));
+  }
+  const absl::StatusOr<MessageSocket> warden = MessageSocket::Connect(socket / kRestartSocket);
+  if (!warden.ok())
+    return absl::UnavailableError("the lab " + name + " is dead; bring it up again");
+  return AwaitReport(*warden);
 }
 
 absl::Status TakeDown(const std::string& name) {

@@ -10,6 +10,9 @@ namespace weft {
 // The process must have one thread.
 absl::Status BringUp(const Topology& lab, const LabOptions& options);
 
+// Returns once those of its switch processes that had died are ready again.
+absl::Status RestartSwitches(const std::string& name);
+
 // Ends the lab's processes, if it has any left, and removes its files.
 absl::Status TakeDown(const std::string& name);
 

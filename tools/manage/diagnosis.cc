@@ -130,6 +130,10 @@ std::string Explain(const Diagnosis& d, const FabricLoad& load) {
       return "forming: it " + DescribeWait(d) + " to join";
     case Limit::kFailed:
       return "failed: its calls return an error that gives the cause";
+    case Limit::kMoving:
+      return "moving: its calls wait for aggregators, since " + d.reason;
+    case Limit::kHosts:
+      return "on the hosts, which no switch can report on, since " + d.reason;
     case Limit::kUnknown:
       return "unknown: the switch did not report on it";
     case Limit::kIdle:
@@ -179,18 +183,35 @@ const FabricStatus::Switch& SwitchOf(const FabricStatus& status) {
   return status.switches().empty() ? FabricStatus::Switch::default_instance() : status.switches(0);
 }
 
+// A rank is missing if no aggregator that waits has seen its chunk.
+void Merge(const GroupUsage& part, GroupUsage& all) {
+  all.set_chunks_reduced(all.chunks_reduced() + part.chunks_reduced());
+  all.set_retransmissions(all.retransmissions() + part.retransmissions());
+  if (part.missing_ranks().empty()) return;
+  std::vector<uint32_t> common;
+  std::ranges::set_intersection(all.missing_ranks(), part.missing_ranks(),
+                                std::back_inserter(common));
+  if (common.empty() && all.waited_seconds() > part.waited_seconds()) return;
+  if (common.empty()) common.assign(part.missing_ranks().begin(), part.missing_ranks().end());
+  all.mutable_missing_ranks()->Assign(common.begin(), common.end());
+  all.set_waited_seconds(std::max(all.waited_seconds(), part.waited_seconds()));
+  all.set_call(part.call());
+}
+
 absl::flat_hash_map<uint32_t, GroupUsage> UsageByCid(const FabricStatus& status) {
   absl::flat_hash_map<uint32_t, GroupUsage> usages;
-  for (const GroupUsage& usage : SwitchOf(status).usage().groups()) usages[usage.cid()] = usage;
+  for (const FabricStatus::Switch& node : status.switches()) {
+    for (const GroupUsage& usage : node.usage().groups()) Merge(usage, usages[usage.cid()]);
+  }
   return usages;
 }
 
 }  // namespace
 
 const char* NameOf(Limit limit) {
-  constexpr std::array kNames = {"forming", "failed",    "unknown", "idle",
-                                 "ranks",   "port_rate", "loss",    "switch_cpu",
-                                 "window",  "delay",     "rank_cpu"};
+  constexpr std::array kNames = {"forming", "failed", "moving",    "hosts", "unknown",
+                                 "idle",    "ranks",  "port_rate", "loss",  "switch_cpu",
+                                 "window",  "delay",  "rank_cpu"};
   static_assert(kNames.size() == static_cast<size_t>(Limit::kRankCpu) + 1);
   return kNames[static_cast<size_t>(limit)];
 }
@@ -203,6 +224,7 @@ Diagnoses Diagnose(const FabricStatus& before, const FabricStatus& after) {
     Diagnosis diagnosis{.pod = group.pod(),
                         .group = group.name(),
                         .cid = group.cid(),
+                        .reason = group.reason(),
                         .window = group.window(),
                         .chunk_bytes = group.chunk_bytes()};
     if (group.state() == "forming") {
@@ -212,6 +234,8 @@ Diagnoses Diagnose(const FabricStatus& before, const FabricStatus& after) {
       diagnosis.limit = Limit::kFailed;
     } else if (group.endpoints()) {
       continue;
+    } else if (group.algorithm() == "none" || group.algorithm() == "host") {
+      diagnosis.limit = group.algorithm() == "host" ? Limit::kHosts : Limit::kMoving;
     } else if (result.fabric.seconds > 0 && later.contains(group.cid())) {
       DiagnoseRunning(group, earlier[group.cid()], later[group.cid()], result.fabric, diagnosis);
     }

@@ -15,6 +15,8 @@ namespace weft {
 enum class Limit : uint8_t {
   kForming,
   kFailed,
+  kMoving,
+  kHosts,
   kUnknown,
   kIdle,
   kRanks,
@@ -49,6 +51,7 @@ struct Diagnosis {
   std::vector<uint32_t> missing_ranks;  // Only if they are the limit.
   double waited_seconds = 0;
   std::string call;
+  std::string reason;  // Why the group is where it is.
 
   uint32_t window = 0;
   uint32_t chunk_bytes = 0;

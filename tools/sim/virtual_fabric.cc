@@ -44,13 +44,19 @@ VirtualFabric::VirtualFabric(const Config& config)
       forwarder_(config.topology,
                  {{kSwitch.ip, config.topology.hosts, config.topology.hosts}, config.mtu, false},
                  random_(), *pool_),
-      places_(config.topology.hosts + 1) {}
+      places_(config.topology.hosts) {
+  for (NodeId host = 0; host < places_.size(); ++host)
+    places_[host].address = {forwarder_.profile().plan.AddressOf(host)};
+}
 
 VirtualFabric::~VirtualFabric() = default;
 
-EndpointAddress VirtualFabric::AddressOf(NodeId place) const {
-  return place == aggregator() ? kSwitch
-                               : EndpointAddress{forwarder_.profile().plan.AddressOf(place)};
+NodeId VirtualFabric::AddAggregator(NodeId node) {
+  const AddressPlan& plan = forwarder_.profile().plan;
+  const NodeId place = places_.size();
+  const IpAddress ip = plan.switches > 1 ? plan.SiteAt(node, aggregators_.size()) : kSwitch.ip;
+  places_.push_back({{ip}});
+  return aggregators_[ip] = place;
 }
 
 TransportConfig VirtualFabric::TransportOf(NodeId place) {
@@ -86,7 +92,8 @@ bool VirtualFabric::Step() {
   now_ = std::min(alarm, forwarder_.NextDeadline());
   if (now_ == kNever) return false;
   if (Relayed frame; forwarder_.PollExit(now_, frame)) {
-    const NodeId place = std::min(forwarder_.NodeOf(frame.envelope.destination), aggregator());
+    NodeId place = forwarder_.NodeOf(frame.envelope.destination);
+    if (place >= forwarder_.topology().hosts) place = aggregators_.at(frame.envelope.destination);
     WriteEnvelope(frame.envelope, frame.packet.bytes());
     if (places_[place].node == nullptr) return true;
     places_[place].cable->arrived = std::move(frame.packet);

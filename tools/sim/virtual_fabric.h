@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <deque>
 
 #include "dataplane/forwarding/forwarder.h"
@@ -34,7 +36,9 @@ class VirtualFabric {
   explicit VirtualFabric(const Config& config);
   ~VirtualFabric();
 
-  // These take a host, or aggregator().
+  // Returns a new place at that switch. Places below the number of hosts are those.
+  NodeId AddAggregator(NodeId node);
+
   TransportConfig TransportOf(NodeId place);
   Port& PortOf(NodeId place);
   // The node must go before the fabric does.
@@ -45,8 +49,7 @@ class VirtualFabric {
   // Runs the next event. False if there is none.
   bool Step();
 
-  NodeId aggregator() const { return forwarder_.topology().hosts; }
-  EndpointAddress AddressOf(NodeId place) const;
+  EndpointAddress AddressOf(NodeId place) const { return places_[place].address; }
   Time now() const { return now_; }
   const Forwarder& forwarder() const { return forwarder_; }
   BufferPool& pool() { return *pool_; }
@@ -54,6 +57,7 @@ class VirtualFabric {
  private:
   class Cable;
   struct Place {
+    EndpointAddress address;
     std::unique_ptr<Cable> cable;
     Node* node = nullptr;
     Time wake_at = kNever;
@@ -69,6 +73,7 @@ class VirtualFabric {
   std::unique_ptr<BufferPool> pool_;
   Forwarder forwarder_;
   std::vector<Place> places_;
+  absl::flat_hash_map<IpAddress, NodeId> aggregators_;
   std::priority_queue<Alarm, std::vector<Alarm>, std::greater<>> alarms_;
   Time now_ = kStart;
 };

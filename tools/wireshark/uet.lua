@@ -85,12 +85,13 @@ local DATATYPES = {
 }
 local COLLECTIVES = {
   [0x00] = "REDUCE", [0x01] = "ALLREDUCE", [0x02] = "BCAST", [0x03] = "BARRIER", [0x04] = "EXSCAN",
-  [0x05] = "SYNCBCAST", [0xf0] = "FAULT",
+  [0x05] = "SYNCBCAST", [0xf0] = "FAULT", [0xf1] = "REDUCE_SCATTER", [0xf2] = "ALLGATHER",
+  [0xf3] = "ALLTOALL",
 }
 local REDUCE_OPS = {
   [0x00] = "MIN", [0x01] = "MAX", [0x02] = "SUM", [0x03] = "SUM_SCALE", [0x04] = "PROD",
   [0x05] = "LOR", [0x06] = "LAND", [0x07] = "BOR", [0x08] = "BAND", [0x09] = "LXOR",
-  [0x0a] = "BXOR", [0x0b] = "MINLOC", [0x0c] = "MAXLOC",
+  [0x0a] = "BXOR", [0x0b] = "MINLOC", [0x0c] = "MAXLOC", [0xf0] = "EXACT_SUM",
 }
 local FAULT_KINDS = { [1] = "MISMATCH", [2] = "DEADLINE" }
 
@@ -106,7 +107,10 @@ local RENDEZVOUS_OPCODES = set_of("RENDEZVOUS_SEND", "RENDEZVOUS_TSEND")
 local SYNC_OPCODES = set_of("SYNC_WRITE", "SYNC_ATOMIC")
 local TWO_OPERANDS =
   set_of("CSWAP", "CSWAP_NE", "CSWAP_LE", "CSWAP_LT", "CSWAP_GE", "CSWAP_GT", "MSWAP")
-local WEFT_COLLECTIVES = set_of("ALLREDUCE", "BARRIER", "FAULT")
+local REDUCING = set_of("ALLREDUCE", "REDUCE", "REDUCE_SCATTER")
+local COPYING = set_of("SYNCBCAST", "ALLGATHER", "ALLTOALL")
+local ROOTED = set_of("REDUCE", "SYNCBCAST")
+local EMPTY = set_of("BARRIER", "FAULT")
 
 ---- Fields ----
 
@@ -404,11 +408,12 @@ end
 ---- Weft's collectives ----
 
 local function signature(h, inc_info, how)
-  local reduces = h:field("collective", inc_info + 8, 8, how and BARE) == "ALLREDUCE"
-  h:field("operator", inc_info + 56, 8, how and reduces and BARE)
-  h:field("datatype", inc_info + 48, 8, how and reduces and BARE)
-  h:field("count", inc_info + 64, 48, reduces and how)
-  h:field("root", inc_info + 112, 16)
+  local collective = h:field("collective", inc_info + 8, 8, how and BARE)
+  local has_data = REDUCING[collective] or COPYING[collective]
+  h:field("operator", inc_info + 56, 8, how and REDUCING[collective] and BARE)
+  h:field("datatype", inc_info + 48, 8, how and has_data and BARE)
+  h:field("count", inc_info + 64, 48, has_data and how)
+  h:field("root", inc_info + 112, 16, ROOTED[collective] and how)
   h:field("csn", inc_info + 36, 12, how)
 end
 
@@ -450,11 +455,9 @@ local function read_chunk(packet, ses)
   local known_versions = ses:peek(8, 2) == 0 and ses:peek(192, 2) == 0
   local hd_eom_som = ses:peek(13, 3) == 7
   local whole = ses:peek(320, 32) == packet.length - packet.offset
-  local unaddressed = ses:peek(68, 12) == 0 and ses:peek(84, 12) == 0
-  if not (WEFT_COLLECTIVES[collective] and known_versions and hd_eom_som and whole and unaddressed)
-  then
-    return
-  end
+  local unaddressed = ses:peek(68, 12) == 0 and ses:peek(84, 12) <= 2
+  local ours = REDUCING[collective] or COPYING[collective] or EMPTY[collective]
+  if not (ours and known_versions and hd_eom_som and whole and unaddressed) then return end
   local h = open_header(packet, "chunk", ses.range)
   signature(h, 192, NAMED)
   h:field("cid", 208, 20, NAMED)

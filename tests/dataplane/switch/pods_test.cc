@@ -46,8 +46,8 @@ class Pods : public testing::Test {
   }
 
   absl::Status AddGroup(uint32_t sdi, std::vector<EndpointAddress> children) {
-    return worker.AddGroup({sdi, sdi, 2, 1024, std::chrono::minutes(1), 0, {}, sdi},
-                           std::move(children));
+    return worker.AddGroup(
+        {sdi, sdi, 2, 1024, std::chrono::minutes(1), 0, {}, sdi, std::move(children), {kSwitch}});
   }
 
   // Rank 0's first chunk for the group of pod `job`, sealed in `sdi` under the key of `key`.

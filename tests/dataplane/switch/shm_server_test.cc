@@ -61,13 +61,13 @@ TEST_P(ShmServerTest, OnlyAMemberWithItsTicketAttachesAndReduces) {
   EXPECT_FALSE(ShmPort::Attach(path, kMember.ip, "c0ffee", 9000).ok());
   EXPECT_EQ(ResultPoolsMapped(), GetParam() ? 0 : 2);
 
-  const GroupPlan plan{1, 1, 8, 8192, std::chrono::seconds(30), 0, {}, kPod};
-  loop.Execute([&](Worker& own) { EXPECT_TRUE(own.AddGroup(plan, {kMember}).ok()); });
+  const GroupPlan plan{1, 1, 8, 8192, std::chrono::seconds(30), 0, {}, kPod, {kMember}, {kSwitch}};
+  loop.Execute([&](Worker& own) { EXPECT_TRUE(own.AddGroup(plan).ok()); });
   const TransportConfig transport{.address = kMember,
                                   .fabric = {.plan = {kSwitch.ip}},
                                   .sdi = GetParam() ? kPod : 0,
                                   .incarnation = 2};
-  Host host({transport, plan, 0, kSwitch}, *port);
+  Host host({transport, plan, 0}, *port);
   DomainKeys keys = KeysAt(kPod);
   keys.rotate_after = 10;
   host.station().SetKeys(keys);

@@ -12,8 +12,10 @@ constexpr std::array<EndpointAddress, 3> kHosts = {
     {{{0x0a000002}}, {{0x0a000003}}, {{0x0a000004}}}};
 constexpr Signature kSum{Collective::kAllReduce, 0, DataType::kInt32, ReduceOp::kSum, 0, 1};
 
-GroupPlan PlanOf(uint32_t job_id, uint32_t cid, uint32_t window) {
-  return {job_id, cid, window, 1024, std::chrono::minutes(1), 0, {}, kOpenPod};
+GroupPlan PlanOf(uint32_t job_id, uint32_t cid, uint32_t window,
+                 std::vector<EndpointAddress> members) {
+  return InTheSwitch({job_id, cid, window, 1024, std::chrono::minutes(1), 0, {}, kOpenPod},
+                     std::move(members));
 }
 
 // Hosts 0 and 1 are group 1, and host 2 is group 2. Each has a port of its own.
@@ -28,8 +30,8 @@ class WorkerTest : public testing::Test {
       worker.ports().Add(std::move(port), host.ip);
       worker.AddMember(kOpenPod, host, "");
     }
-    EXPECT_TRUE(worker.AddGroup(PlanOf(7, 1, 2), {kHosts[0], kHosts[1]}).ok());
-    EXPECT_TRUE(worker.AddGroup(PlanOf(8, 2, 2), {kHosts[2]}).ok());
+    EXPECT_TRUE(worker.AddGroup(PlanOf(7, 1, 2, {kHosts[0], kHosts[1]})).ok());
+    EXPECT_TRUE(worker.AddGroup(PlanOf(8, 2, 2, {kHosts[2]})).ok());
   }
 
   Wire Contribution(int host, const ChunkHeader& chunk, const Wire& payload = {1, 0, 0, 0}) {
@@ -117,7 +119,7 @@ TEST_F(WorkerTest, AResultIsKeptUntilItHasBeenSent) {
 }
 
 TEST_F(WorkerTest, EveryResultIsSentEvenInTheWorstOrderWithNoAcks) {
-  ASSERT_TRUE(worker.AddGroup(PlanOf(9, 3, 4), {kHosts[2]}).ok());
+  ASSERT_TRUE(worker.AddGroup(PlanOf(9, 3, 4, {kHosts[2]})).ok());
   for (const uint32_t chunk : {3, 0, 1, 2, 4, 5, 6, 8, 9, 10})
     EXPECT_EQ(Feed(2, {9, 3, 0, chunk, kSum}), "");
   EXPECT_EQ(Results().size(), 10);

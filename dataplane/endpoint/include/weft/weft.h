@@ -43,8 +43,8 @@ typedef enum weft_datatype {
   WEFT_FLOAT64 = 0x0b,
   WEFT_BFLOAT16 = 0x10,
   WEFT_FLOAT16 = 0x11,
-  WEFT_FLOAT8_E4M3 = 0xe0, /* OCP's: no infinity, and 448 at most. */
-  WEFT_FLOAT8_E5M2 = 0xe1
+  WEFT_FLOAT8_E4M3 = 0x12, /* OCP's: no infinity, and 448 at most. */
+  WEFT_FLOAT8_E5M2 = 0x13
 } weft_datatype;
 
 typedef enum weft_op {
