@@ -57,13 +57,14 @@ bool Group::Works(NodeId process) const {
 
 bool Group::RanksAreConnected() const {
   if (home_->lab.IsDirectFor(pod_)) return true;
-  return home_->lab.main().connected() &&
-         (!home_->placer.has_spines_apart() || !home_->placer.TreeFor(record_.plan()).roots.empty());
+  return home_->lab.main().connected() && (!home_->placer.has_spines_apart() ||
+                                           !home_->placer.TreeFor(record_.plan()).roots.empty());
 }
 
 bool Group::IsBroken() const {
   const auto works = [&](NodeId process) { return Works(process); };
-  return !std::ranges::all_of(placement_.rooms, works, [](const auto& room) { return room.first; }) ||
+  return !std::ranges::all_of(placement_.rooms, works,
+                              [](const auto& room) { return room.first; }) ||
          !std::ranges::all_of(installing_, works) || !RanksAreConnected();
 }
 
@@ -83,7 +84,9 @@ void Group::Review(Time now, const absl::Status& loss) {
   if (record_.endpoints() || forming()) return;
   if (!lab_is_up) plan().set_attach_again(true);
   if (!loss.ok() && (state_ != State::kRunning || IsBroken())) why_ = loss;
-  if (state_ == State::kStranded || (state_ == State::kInstalling && IsBroken())) return Place(now);
+  if (state_ == State::kStranded ||
+      (state_ == State::kInstalling && (IsBroken() || CouldDoBetter())))
+    return Place(now);
   if (state_ == State::kHalting && !loss.ok()) TellToHalt(why_);
   if (state_ != State::kRunning) return;
   if (IsBroken()) return Move(now, why_);
@@ -154,7 +157,8 @@ void Group::Place(Time now) {
     plan().set_switches(home_->lab.IsDirectFor(pod_) ? "" : placer.NameOf(Placement::kMain));
     plan().set_reason(std::string(chosen.status().message()));
   } else {
-    return Strand(now, absl::IsResourceExhausted(chosen.status()) || why_.ok() ? chosen.status() : why_);
+    return Strand(now,
+                  absl::IsResourceExhausted(chosen.status()) || why_.ok() ? chosen.status() : why_);
   }
   Install(now);
 }
@@ -175,8 +179,7 @@ void Group::Install(Time now) {
   timer_ = formed_ ? kNever : now + deadline();
   recorded_ = true;
   *home_->lab.main().Tell().mutable_install() = record_;
-  if (Works(Placement::kMain))
-    installing_.insert(Placement::kMain);
+  if (Works(Placement::kMain)) installing_.insert(Placement::kMain);
   for (const auto& [node, room] : placement_.rooms) {
     if (node == Placement::kMain) continue;
     SwitchProcess& spine = home_->placer.ProcessOf(node);

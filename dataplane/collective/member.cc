@@ -222,7 +222,7 @@ void Member::Resume(Time now, GroupPlan plan) {
   if (!deadline_renewed_) NoteProgress(now);
   deadline_renewed_ = true;
   Connect();
-  FillWindow();
+  OnTime(now);
 }
 
 void Member::Disconnect(Time now) {

@@ -65,7 +65,6 @@ Driver::Turn Driver::TakeTurn(Time give_up) {
     LockBy(turn, give_up);
     --wanting_;
   }
-  if (turn) ++calls_;
   return turn;
 }
 

@@ -44,7 +44,10 @@ class Driver {
   Turn TakeTurn(Time give_up = kNever);
 
   // Makes at least one turn of the data path, and more until `done` or `give_up`.
-  void Drive(Time give_up, Done done) { Run(idle_, give_up, done); }
+  void Drive(Time give_up, Done done) {
+    ++calls_;
+    Run(idle_, give_up, done);
+  }
   // The same, but it lets other threads make their calls meanwhile. At `give_up` one of them may
   // still have the turn.
   void DriveShared(Turn& turn, Time give_up, Done done);
@@ -80,7 +83,8 @@ class Driver {
   std::timed_mutex turn_;
   std::atomic<int> wanting_ = 0;   // Threads that wait for the turn.
   std::atomic<int> resuming_ = 0;  // Those that wait to go on waiting.
-  uint64_t calls_ = 0;
+  uint64_t calls_ =
+      0;  // Those that drove it. A caller that only reads must not hold off the thread.
   Event wake_;
   std::atomic<bool> urgent_ = false;
   std::atomic<bool> stopping_ = false;

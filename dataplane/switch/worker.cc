@@ -147,7 +147,8 @@ Worker::Passage Worker::OnTrunkFrame(Time now, const Envelope& envelope, const P
 MaybeDrop Worker::Carry(Time now, Pod& pod, Envelope& envelope, Packet& packet) {
   if (forwarder_.instant()) {
     if (!forwarder_.Pass(now, envelope, {DatagramOf(envelope, packet)})) return std::nullopt;
-    if (Site* site = SiteAt(envelope.destination)) return Terminate(now, *site, pod, envelope, packet);
+    if (Site* site = SiteAt(envelope.destination))
+      return Terminate(now, *site, pod, envelope, packet);
     ports_.Relay(envelope, packet);
     return std::nullopt;
   }
@@ -160,7 +161,8 @@ MaybeDrop Worker::Carry(Time now, Pod& pod, Envelope& envelope, Packet& packet) 
   return std::nullopt;
 }
 
-MaybeDrop Worker::Terminate(Time now, Site& site, Pod& pod, const Envelope& envelope, Packet& packet) {
+MaybeDrop Worker::Terminate(Time now, Site& site, Pod& pod, const Envelope& envelope,
+                            Packet& packet) {
   if (pod.cids.empty()) return Drop::kUnknownPeer;
   if (SecureDomain* domain = pod.domain()) {
     if (const MaybeDrop drop = domain->Open(envelope, packet, inbound_)) return drop;
@@ -215,6 +217,7 @@ size_t Worker::Tend(Time now, Site& site, bool drained) {
     count = site.endpoint.PollTransmit(now, burst);
     Launch(now, burst.first(count));
   }
+  if (Sealer* sealer = site.endpoint.sealer()) sealer->StartBurst();  // Frees the ciphertext.
   return total;
 }
 

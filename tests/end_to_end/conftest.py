@@ -45,6 +45,7 @@ def start_lab(tmp_path, scratch):
     def start(*flags):
         lab = json.loads(weft("lab", "up", "pods", "--json", *flags).stdout)
         fabrics.append(PodFabric({"WEFT_CONTROLLER": lab["controller"]}, tmp_path / "stop"))
+        fabrics[-1].at_start = fabrics[-1].holdings()
         return fabrics[-1]
 
     yield start

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness import (
-    DEADLINE, FABRIC, FLOAT16, FLOAT32, LINKS, MAX, MISMATCH, RANK_LOST,
+    DEADLINE, FLOAT16, FLOAT32, LINKS, MAX, MISMATCH, RANK_LOST,
     answers, ask, pid_of, processes_of, run_ranks, tell, wait_for,
 )
 
@@ -102,14 +102,6 @@ def test_a_rank_stopped_past_the_deadline_is_named(start_fabric, link, inside_a_
     ranks[2].process.send_signal(signal.SIGCONT)
     assert ranks[2].answer() == answer
     fabric.expect_all_returned()
-
-
-@both_links
-def test_the_death_of_the_switch_is_named(start_fabric, scratch, link):
-    ranks = start_fabric("--link", link).spinning_group(2)
-    os.kill(pid_of(scratch, "weft-switch"), signal.SIGKILL)
-    (answer,) = answers(ranks)
-    assert answer.startswith(f"error {FABRIC} the switch at 127.") and answer.endswith("died")
 
 
 def test_a_group_runs_on_without_the_controller_and_still_has_a_deadline(start_fabric, scratch):

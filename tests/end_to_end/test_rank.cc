@@ -6,13 +6,16 @@
 //   spin COUNT      all-reduces until STOP_FILE exists, and says "spinning" after the first
 //   matrix          the counts that matter, over all types, operators and placements
 //   repeat N        small all-reduces and barriers in a row
-//   barrier | fork | destroy | abort | exit | memory | retransmissions | cpus
+//   survive COUNT [PID PERCENT]   an all-reduce in place, in which rank 0 kills that process when
+//                   it has sent that much, and says "killed"
+//   barrier | fork | destroy | abort | exit | memory | retransmissions | cpus | where
 //   on RANK COMMAND
 #include <sys/wait.h>
 #include <unistd.h>
 #include <weft/weft.h>
 
 #include <array>
+#include <csignal>
 #include <fstream>
 #include <iostream>
 #include <sstream>
@@ -43,8 +46,15 @@ uint64_t Stat(weft_stat stat) {
   return value;
 }
 
+oracle::Tensors NextTensors(Type type, Op op) {
+  std::vector<int> branches(weft_comm_size(comm));
+  for (int rank = 0; rank < weft_comm_size(comm); ++rank)
+    branches[rank] = weft_comm_branch(comm, rank);
+  return {type, op, weft_comm_size(comm), ++calls, branches};
+}
+
 std::string AllReduce(size_t count, Type type, Op op, bool in_place, size_t misalignment) {
-  const oracle::Tensors tensors(type, op, weft_comm_size(comm), ++calls);
+  const oracle::Tensors tensors = NextTensors(type, op);
   const size_t start = kGuardBytes + misalignment;
   const size_t bytes = count * oracle::BytesOf(type);
   std::vector<uint8_t> output(start + bytes + kGuardBytes, kGuard);
@@ -110,6 +120,34 @@ std::string Spin(size_t count) {
   }
 }
 
+// The tensor repeats with a prime period, since the oracle is slow.
+std::string Survive(size_t count, pid_t victim, size_t percent) {
+  constexpr size_t kPeriod = 4099;
+  const oracle::Tensors tensors = NextTensors(Type::kFloat32, Op::kSum);
+  static std::vector<uint32_t> values;
+  values.resize(count);
+  auto* bytes = reinterpret_cast<uint8_t*>(values.data());
+  tensors.Fill(weft_comm_rank(comm), bytes, kPeriod);
+  for (size_t i = kPeriod; i < count; i += kPeriod)
+    std::copy_n(values.data(), std::min(kPeriod, count - i), &values[i]);
+
+  const uint64_t strike_at = Stat(WEFT_STAT_BYTES_SENT) + 4 * count * percent / 100;
+  weft_call call = 0;
+  weft_result result = weft_iallreduce(comm, bytes, bytes, count, WEFT_FLOAT32, WEFT_SUM, &call);
+  if (victim != 0 && weft_comm_rank(comm) == 0) {
+    int done = 0;
+    while (result == WEFT_OK && done == 0 && Stat(WEFT_STAT_BYTES_SENT) < strike_at) {
+      result = weft_test(comm, call, &done);
+      sched_yield();
+    }
+    std::cout << (done == 0 && kill(victim, SIGKILL) == 0 ? "killed" : "missed") << std::endl;
+  }
+  if (result == WEFT_OK) result = weft_wait(comm, call);
+  if (result != WEFT_OK) return Answer(result);
+  const bool repeats = std::memcmp(bytes, &values[kPeriod], 4 * (count - kPeriod)) == 0;
+  return repeats && tensors.CountWrong(bytes, kPeriod) == 0 ? "ok" : "wrong";
+}
+
 // One child misuses the communicator and exits; another just outlives its parent for a while.
 std::string Fork() {
   const pid_t child = fork();
@@ -148,6 +186,16 @@ std::string Obey(std::istream& words) {
     size_t misalignment = 0;
     words >> type >> op >> in_place >> misalignment;
     return AllReduce(number, static_cast<Type>(type), static_cast<Op>(op), in_place, misalignment);
+  }
+  if (verb == "survive") {
+    pid_t victim = 0;
+    size_t percent = 0;
+    words >> victim >> percent;
+    return Survive(number, victim, percent);
+  }
+  if (verb == "where") {
+    return weft_comm_algorithm(comm) + (" " + std::to_string(Stat(WEFT_STAT_STRIPES))) + " " +
+           weft_comm_algorithm_reason(comm);
   }
   if (verb == "matrix") return Matrix();
   if (verb == "repeat") return Repeat(number);

@@ -20,7 +20,7 @@ Caller::Caller(Time now, Member& member, uint32_t rank, std::vector<int> branch_
     : member_(member),
       rank_(rank),
       size_(member.plan().size()),
-      seed_(member.plan().members[0].ip.value % 1000),
+      seed_(member.plan().members[0].ip.value % 256 - 1),
       branch_of_rank_(std::move(branch_of_rank)),
       last_event_(now) {}
 

@@ -37,7 +37,7 @@ inline ScriptedCall RandomCall(Network& network, size_t ranks, size_t chunk_byte
       (call.op == oracle::Op::kExactSum ? 64 : std::max<size_t>(BytesOf(call.type, call.op), 4));
   const size_t long_call = window < 10 ? 5 * window * packet : 3 * window * packet / 2;
   call.count = Pick<size_t>(network, {1, 2, 13, 131, packet, window * packet, long_call});
-  if (call.count > packet && call.collective > kBroadcast) call.count /= ranks;
+  if (call.count > packet && call.collective > kBroadcast) call.count = call.count / ranks + 1;
   call.count += network.random()() % 3 - 1;
   call.root = network.random()() % ranks;
   return call;

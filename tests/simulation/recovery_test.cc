@@ -45,7 +45,7 @@ void ExpectAllFailed(const Ranks& ranks, absl::StatusCode code, const std::strin
 void Finish(Network& network, WholeLab& lab) {
   ASSERT_TRUE(network.RunUntil([&] { return lab.AllGone(); })) << "a rank hangs";
   network.RunFor(seconds(15));
-  EXPECT_EQ(lab.Held(), 0);
+  EXPECT_EQ(lab.Held(), 0) << lab.Status().DebugString();
 }
 
 WholeLab::Config RandomLab(Network& network) {

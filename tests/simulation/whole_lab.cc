@@ -15,6 +15,15 @@ constexpr IpAddress TrunkEnd(NodeId node, bool in_main) {
   return {2 + 2 * node + (in_main ? 1 : 0)};
 }
 
+// With WEFT_SEED, what the controller says and hears.
+void Trace(Time now, const char* direction, StreamId stream,
+           const google::protobuf::Message& message) {
+  static const bool wanted = std::getenv("WEFT_SEED") != nullptr;
+  if (!wanted) return;
+  std::printf("%.6f %s %lu: %s\n", Seconds(now.time_since_epoch()), direction, stream,
+              message.ShortDebugString().c_str());
+}
+
 // The oracle's own reading of how ranks are grouped.
 std::vector<int> BranchesOf(const Topology& topology, const std::vector<NodeId>& hosts) {
   std::map<NodeId, int> branch_of_leaf;
@@ -53,6 +62,7 @@ bool WholeLab::RunOnce(Time now) {
   const auto deliver = [&](const auto& messages, auto handler) {
     for (const auto& entry : messages) {
       if (!lines_.contains(entry.first)) continue;
+      Trace(now, "to", entry.first, entry.second);
       After(lines_.at(entry.first).last_down, [this, entry, handler] {
         if (lines_.contains(entry.first)) (Line(lines_.at(entry.first)).*handler)(entry.second);
       });
@@ -107,7 +117,10 @@ void WholeLab::RestartController() {
 void WholeLab::Connect(Switch& process) {
   Line& line = OpenLine();
   const auto say = [this, stream = process.stream = line.id](const control::SwitchUp& message) {
-    Send(stream, [=](Fabric& fabric, Time now) { fabric.OnMessage(now, stream, message); });
+    Send(stream, [=](Fabric& fabric, Time now) {
+      Trace(now, "from", stream, message);
+      fabric.OnMessage(now, stream, message);
+    });
   };
   line.to_switch = [this, say, &process](const control::SwitchDown& command) {
     // The controller has not yet heard that its last life ended.
@@ -235,6 +248,7 @@ void WholeLab::Rank::Open() {
 void WholeLab::Rank::Say(const control::MemberUp& message, bool standing) {
   if (standing) standing_[message.event_case()] = message;
   lab_.Send(stream_, [message, stream = stream_](Fabric& fabric, Time now) {
+    Trace(now, "from", stream, message);
     fabric.OnMessage(now, stream, message, true);
   });
 }

@@ -60,8 +60,7 @@ void Daemons::Watch(std::vector<pollfd>& watched) const {
 
 void Daemons::Reap() {
   for (Daemon& daemon : daemons_) {
-    pollfd ended{daemon.process ? daemon.process->fd() : -1, POLLIN};
-    if (poll(&ended, 1, 0) <= 0) continue;
+    if (!daemon.process || !daemon.process->ending()) continue;
     std::cerr << absl::StrCat("weft: ", daemon.name, " ", daemon.process->Wait().how, "\n");
     daemon.process.reset();
   }

@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fstream>
+
 #include <array>
 #include <csignal>
 #include <system_error>
@@ -118,6 +120,11 @@ absl::StatusOr<std::string> Process::Run(Command command) {
 
 Process::Process(pid_t pid, FileDescriptor output)
     : pid_(pid), pidfd_(WatchProcess(pid)), output_(std::move(output)) {}
+
+bool Process::ending() const {
+  // The command line goes with the process's memory.
+  return std::ifstream(absl::StrCat("/proc/", pid_, "/cmdline")).peek() == EOF;
+}
 
 void Process::AwaitEnd(Time give_up) const {
   pollfd ended{fd(), POLLIN};

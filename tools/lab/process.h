@@ -40,6 +40,8 @@ class Process {
 
   // Readable once it has ended.
   int fd() const { return pidfd_.get(); }
+  // True a while before that if the kernel takes long to close its sockets.
+  bool ending() const;
   void AwaitEnd(Time give_up) const;
   Exit Wait() const;
   void Signal(int signal) const;

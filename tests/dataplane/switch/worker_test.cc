@@ -109,7 +109,8 @@ TEST_F(WorkerTest, MalformedChunksAreRefused) {
 TEST_F(WorkerTest, ChunksOfUnequalLengthAreNeverFolded) {
   Feed(0, {7, 1, 0, 0, kSum}, Wire(1024));
   Feed(1, {7, 1, 1, 0, kSum}, Wire(4));
-  EXPECT_EQ(Feed(0, {7, 1, 0, 1, kSum}), "group_ended");
+  const auto is_fault = [](const Wire& wire) { return wire.size() == FrameBytes(Fault::kBytes); };
+  EXPECT_EQ(std::ranges::count_if(sent, is_fault), 2);
   EXPECT_EQ(worker.Usage().chunks_reduced, 0);
 }
 
