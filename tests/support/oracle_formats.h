@@ -97,7 +97,7 @@ inline size_t BytesOf(Type type, Op op) {
   return BytesOf(type) == 8 ? 16 : 8;
 }
 
-inline uint64_t AllOnes(Type type) { return ~uint64_t{0} >> (64 - 8 * BytesOf(type)); }
+inline uint64_t AllOnes(Type type) { return (__uint128_t{1} << 8 * BytesOf(type)) - 1; }
 
 inline int64_t SignExtend(Type type, uint64_t bits) {
   return static_cast<int64_t>(bits > AllOnes(type) / 2 ? bits | ~AllOnes(type) : bits);
