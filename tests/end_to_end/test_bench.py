@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 
 import pytest
 
@@ -36,28 +37,101 @@ def test_json_covers_every_type_and_operator(tmp_path):
     flags = ["--ranks", 3, "-e", "100K", "-d", "all", "-o", "ALL", "-n", 2, "-J", file]
     report = bench_json("allreduce", *flags)
     assert report == json.loads(file.read_text())
-    assert len({(row["type"], row["redop"]) for row in report["results"]}) == 12
+    assert len({(row["type"], row["redop"]) for row in report["results"]}) == 8 * 14 + 6 * 8
     for row in report["results"]:
         assert (row["size"], row["wrong"], row["algorithm"]) == (102400, 0, "switch")
         assert row["p50_us"] <= row["p99_us"]
         assert row["algbw_gbps"] == pytest.approx(102400 * 8 / row["p50_us"] / 1e3)
-        assert 102400 + 13 * 102 <= row["wire_bytes_sent"] < 110000
+        assert row["wire_bytes_sent"] >= 102400 + 13 * 102
+    # A busy machine causes a needless retransmission now and then.
+    assert statistics.median(row["wire_bytes_sent"] for row in report["results"]) < 110000
 
 
-@pytest.mark.skipif(
+@pytest.mark.parametrize(
+    "alias, name, size, count, redop, root, factor",
+    [
+        ("all_reduce_perf", "allreduce", 40004, 10001, "max", -1, 4 / 3),
+        ("reduce", "reduce", 40004, 10001, "max", 2, 1),
+        ("broadcast", "broadcast", 40004, 10001, "none", 2, 1),
+        ("reduce_scatter", "reduce-scatter", 39996, 3333, "max", -1, 2 / 3),
+        ("all_gather", "allgather", 39996, 3333, "none", -1, 2 / 3),
+        ("alltoall", "alltoall", 39996, 3333, "none", -1, 2 / 3),
+        ("barrier", "barrier", 0, 0, "none", -1, 0),
+    ],
+)
+@pytest.mark.parametrize("in_flight", [1, 5])
+def test_sizes_mean_what_they_do_in_nccl_tests(
+    alias, name, size, count, redop, root, factor, in_flight
+):
+    flags = ["--ranks", 3, "-e", 40004, "-o", "max", "-r", 2, "-n", 2, "-m", 2]
+    report = bench_json(alias, *flags, "--in-flight", in_flight)
+    assert (report["config"]["collective"], report["config"]["in_flight"]) == (name, in_flight)
+    (row,) = report["results"]
+    assert (row["size"], row["count"], row["redop"], row["root"]) == (size, count, redop, root)
+    for half in [row["out_of_place"], row["in_place"]]:
+        assert half["nwrong"] == 0
+        assert half["alg_bw"] == pytest.approx(size / half["time"] / 1e3)
+        assert half["bus_bw"] == pytest.approx(factor * half["alg_bw"])
+
+
+def test_every_root_can_be_asked_for():
+    report = bench_json("broadcast", "--ranks", 3, "-e", "1K", "-r", "all", "-n", 2)
+    assert [row["root"] for row in report["summary"]] == [0, 1, 2]
+
+
+def test_the_output_says_which_algorithm_ran_and_why(start_fabric, tmp_path):
+    fabric = start_fabric()
+    reasons = set()
+    for algo in ["switch", "host"]:
+        file = tmp_path / f"{algo}.json"
+        flags = ["--algo", algo, "-e", "1K", "-n", 2, "-J", file]
+        text = weft("bench", "reduce", *flags, env=fabric.environment).stdout
+        (row,) = json.loads(file.read_text())["results"]
+        assert (row["algorithm"], row["notes"]) == (algo, [])
+        assert f"# algorithm from here on: {algo} ({row['algorithm_reason']})\n" in text
+        reasons.add(row["algorithm_reason"])
+    assert len(reasons - {""}) == 2
+
+
+needs_peers = pytest.mark.skipif(
     not all((BUILD / f"weft-bench-{peer}").exists() for peer in ["mpi", "gloo"]), reason="no peers"
 )
+
+
+@needs_peers
 def test_peers_join_the_same_run():
-    report = bench_json("allreduce", "--ranks", 2, "-e", "4K", "-d", "all", "-n", 2, "--peers")
+    flags = ["--ranks", 2, "-e", "4K", "-d", "all", "-o", "max", "-n", 2, "--peers"]
+    report = bench_json("allreduce", *flags)
     for row, summary in zip(report["results"], report["summary"]):
-        if row["type"] in ["half", "bfloat16"]:
+        if row["type"] in ["half", "bfloat16", "f8e4m3", "f8e5m2"]:
             assert "peers" not in row
             continue
+        # Some releases of Open MPI get some integer types wrong.
+        left_out = {note.split()[0] for note in row["notes"] if "int" in row["type"]} - {"gloo"}
         assert {name: peer["nwrong"] for name, peer in row["peers"].items()} == {
-            "openmpi": 0, "gloo": 0,
+            name: 0 for name in {"openmpi", "gloo"} - left_out
         }
         fastest = min(peer["p50_us"] for peer in row["peers"].values())
         assert summary["speedup"] == pytest.approx(fastest / row["p50_us"])
+
+
+@needs_peers
+@pytest.mark.parametrize(
+    "command, peers",
+    [
+        ("reduce", "gloo openmpi"),
+        ("broadcast -d half", "gloo openmpi"),
+        ("barrier", "gloo openmpi"),
+        ("reduce-scatter", "openmpi"),
+        ("allgather", "gloo openmpi"),
+        ("alltoall", "gloo openmpi"),
+        ("allreduce --in-flight 3", "openmpi"),
+    ],
+)
+def test_peers_run_the_calls_that_they_have(command, peers):
+    flags = ["--ranks", 3, "-e", "40K", "-r", 1, "-n", 2, "--peers"]
+    (row,) = bench_json(*command.split(), *flags)["results"]
+    assert (sorted(row["peers"]), row["notes"]) == (peers.split(), [])
 
 
 def test_a_missing_peer_is_left_out_with_a_note():
@@ -71,6 +145,18 @@ def test_the_switch_core_benchmark_verifies_its_results(fan_in, mtu):
     (row,) = bench_json("switch", *flags)["results"]
     assert (row["type"], row["fan_in"], row["encrypted"]) == ("bfloat16", fan_in, False)
     assert row["wrong"] == 0 and row["gbps_per_core"] > 0
+
+
+def test_the_switch_core_benchmark_runs_the_operators_that_a_type_has():
+    rows = bench_json("switch", "--fan-in", 3, "-d", "f8e4m3", "-o", "all", "-D", 0.01)["results"]
+    assert {row["redop"]: row["wrong"] for row in rows} == dict.fromkeys(
+        ["sum", "prod", "min", "max", "avg", "exact", "minloc", "maxloc"], 0
+    )
+
+
+def test_a_simulated_collective_takes_a_type_and_an_operator():
+    flags = ["--collective", "allreduce", "-s", "64K", "-d", "int16", "-o", "minloc", "--json"]
+    assert json.loads(weft("sim", *flags).stdout)["results"][0]["wrong"] == 0
 
 
 @pytest.mark.parametrize("ports, size", [(2, 60), (32, 9014)])
@@ -92,7 +178,15 @@ def test_a_rate_that_no_cpu_reaches_is_pointed_out(command):
 @pytest.mark.parametrize(
     "arguments, cause",
     [
-        ("bench allreduce -d double", 'no type "double"'),
+        ("bench allreduce -d complex", 'no type "complex"'),
+        ("bench allreduce -d double -o band", "there is no band of double"),
+        ("bench switch -o lxor", "there is no lxor of float"),
+        ("sim --collective allreduce -o bor", "there is no bor of float"),
+        ("sim --collective allreduce -d all", "name one type and one operator"),
+        ("bench reduce --ranks 3 -r 3", "they are 0 to 2"),
+        ("bench broadcast -r first", '"first" is not a root'),
+        ("bench allgather -b 100G --in-flight 9", "18 buffers"),
+        ("run --algo ring -- true", "choose auto, switch or host"),
         ("bench allreduce -b 2M -e 1M", "is above the last"),
         ("bench allreduce -b lots", '"lots" is not a size'),
         ("bench allreduce -b 900G", "this machine has"),

@@ -1,9 +1,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "tests/support/oracle.h"
+#include <deque>
+
+#include "tools/bench/buffers.h"
 #include "tools/bench/pattern.h"
 #include "tools/bench/report.h"
+#include "tools/bench/trial_run.h"
 #include "tools/cli/values.h"
 #include "tools/lab/placement.h"
 
@@ -28,31 +31,105 @@ TEST(Values, SweepsEndAndAreBounded) {
   EXPECT_FALSE(SizeSweep(9, 8, 1, 1).ok());
 }
 
-TEST(Pattern, AcceptsTheOraclesResultAndCountsEachWrongElement) {
-  constexpr size_t kCount = 9000;
-  constexpr int kRanks = 33;
-  for (const DataTypeInfo& type : kDataTypes) {
-    for (const ReduceOpInfo& op : kReduceOps) {
-      const Pattern pattern(type.id, op.id, kRanks, 1);
-      std::vector<uint8_t> tensor(kCount * type.bytes);
-      std::vector<std::vector<uint32_t>> elements(kCount, std::vector<uint32_t>(kRanks));
-      for (int rank = 0; rank < kRanks; ++rank) {
-        pattern.FillInput(rank, tensor);
-        for (size_t i = 0; i < kCount; ++i)
-          std::memcpy(&elements[i][rank], &tensor[i * type.bytes], type.bytes);
-      }
-      EXPECT_GT(pattern.CountWrong(tensor), kCount / 2) << "an input is no result";
-      for (size_t i = 0; i < kCount; ++i) {
-        const uint32_t result = oracle::Reduce(static_cast<oracle::Type>(type.id),
-                                               static_cast<oracle::Op>(op.id), elements[i]);
-        std::memcpy(&tensor[i * type.bytes], &result, type.bytes);
-      }
-      EXPECT_EQ(pattern.CountWrong(tensor), 0) << type.name << " " << op.name;
-      tensor.front() ^= 1;
-      tensor.back() ^= 1;
-      EXPECT_EQ(pattern.CountWrong(tensor), 2);
+TEST(Values, AllSkipsThePairsThatDoNotExist) {
+  const auto pairs = [](const char* types, const char* ops) {
+    return PairUp(ParseTypes(types).value(), ParseOps(ops).value());
+  };
+  EXPECT_EQ(pairs("all", "bxor").value().size(), 8);
+  EXPECT_EQ(pairs("double", "all").value().size(), 8);
+  EXPECT_EQ(pairs("f8e5m2", "sum").value().at(0).type, DataType::kFloat8E5m2);
+  EXPECT_EQ(pairs("float8_e4m3", "sum").value().at(0).type, DataType::kFloat8E4m3);
+  EXPECT_THAT(pairs("half", "land").status().ToString(), HasSubstr("no land of half"));
+}
+
+// What `rank` must get from a call on int32 with the operator sum.
+std::vector<uint8_t> ResultOf(const Trial& trial, const std::vector<Buffers>& ranks, int rank) {
+  const bool scatters =
+      trial.collective == Collective::kReduceScatter || trial.collective == Collective::kAllToAll;
+  std::vector<uint32_t> result;
+  for (int source = 0; source < trial.ranks; ++source) {
+    if (trial.collective == Collective::kBroadcast && source != trial.root) continue;
+    std::vector<uint32_t> block(trial.count);
+    std::memcpy(block.data(), &ranks[source].in()[scatters ? rank * trial.block_bytes() : 0],
+                trial.block_bytes());
+    if (InfoOf(trial.collective)->reduces && source > 0) {
+      std::ranges::transform(result, block, result.begin(), std::plus());
+    } else {
+      result.insert(result.end(), block.begin(), block.end());
     }
   }
+  const auto* bytes = reinterpret_cast<const uint8_t*>(result.data());
+  return {bytes, bytes + 4 * result.size()};
+}
+
+TEST(Buffers, AcceptEachCollectivesResultAndCountEachWrongElement) {
+  const Pattern pattern(DataType::kInt32, ReduceOp::kSum, 3, 0);
+  for (const CollectiveInfo& info : kCollectives) {
+    for (const bool in_place : {false, true}) {
+      if (info.id == Collective::kBarrier || (info.id == Collective::kAllToAll && in_place))
+        continue;
+      SCOPED_TRACE(testing::Message() << info.name << " " << in_place);
+      const Trial trial{
+          info.id,  DataType::kInt32, ReduceOp::kSum, 3, info.id == Collective::kReduce ? 1 : 2,
+          in_place, 300'000};
+      std::vector<Buffers> ranks;
+      for (int rank = 0; rank < 3; ++rank) ranks.emplace_back(trial, rank).Fill(pattern);
+      const Buffers& own = ranks[1];
+      EXPECT_GT(own.CountWrong(pattern), trial.count / 2) << "nothing has been called";
+      const std::vector<uint8_t> result = ResultOf(trial, ranks, 1);
+      ASSERT_EQ(own.out().size(), result.size());
+      std::ranges::copy(result, own.out().begin());
+      EXPECT_EQ(own.CountWrong(pattern), 0);
+      own.out().front() ^= 1;
+      own.out().back() ^= 1;
+      EXPECT_EQ(own.CountWrong(pattern), 2);
+    }
+  }
+}
+
+// One rank, whose calls take effect only when they are waited for.
+struct LazyLibrary final : Library {
+  int rank() const override { return 0; }
+  int size() const override { return 1; }
+  std::string algorithm() const override { return "lazy"; }
+  void Call(const Trial& trial, void* in, void* out) override {
+    started.emplace_back([=] { std::memcpy(out, in, trial.bytes()); });
+    depths.push_back(started.size());
+  }
+  void AwaitOldest() override {
+    started.at(0)();
+    started.pop_front();
+  }
+  void Barrier() override {}
+
+  std::deque<std::function<void()>> started;
+  std::vector<size_t> depths;
+};
+
+TEST(TrialRun, KeepsCallsInFlightAndChecksThemOnlyOnceTheyHaveFinished) {
+  LazyLibrary library;
+  const Trial trial{.type = DataType::kInt32,
+                    .count = 10,
+                    .iterations = 1,
+                    .calls_per_iteration = 2,
+                    .checks = 1,
+                    .in_flight = 3};
+  EXPECT_EQ(RunTrial(library, trial).totals.wrong, 0);
+  EXPECT_THAT(library.depths, ElementsAre(1, 2, 3, 3, 3, 3, 1, 2, 3));
+  EXPECT_EQ(library.depths.size(), trial.calls());
+  const Trial never_awaited{.type = DataType::kInt32, .count = 10, .iterations = 1, .checks = 1};
+  EXPECT_EQ(RunTrial(library, never_awaited).totals.wrong, 20);
+}
+
+TEST(Statistics, ARankThatLeavesABarrierBeforeTheLastHasEnteredIsWrong) {
+  const auto passage = [](int entered, int left) {
+    const auto at = [](int seconds) {
+      return std::chrono::steady_clock::time_point(std::chrono::seconds(seconds));
+    };
+    return RankResult{{1}, {.barrier = {at(entered), at(left)}}};
+  };
+  const std::vector<RankResult> ranks = {passage(1, 2), passage(1, 4), passage(3, 4)};
+  EXPECT_EQ(Summarise({.iterations = 1}, ranks, Average::kMean, 0).wrong, 1);
 }
 
 TEST(Statistics, AnIterationTakesAsLongAsItsSlowestRank) {
@@ -68,7 +145,7 @@ TEST(Statistics, AnIterationTakesAsLongAsItsSlowestRank) {
 }
 
 TEST(Report, AWrongElementFailsTheFooterAndSpeedupIsOverTheFasterPeer) {
-  const AllReduceOptions options;
+  const CollectiveOptions options;
   Report report{options};
   report.rows.push_back(
       {{.type = DataType::kFloat32, .op = ReduceOp::kSum, .count = 1000, .checks = 1},
@@ -80,6 +157,40 @@ TEST(Report, AWrongElementFailsTheFooterAndSpeedupIsOverTheFasterPeer) {
   EXPECT_THAT(out.str(),
               HasSubstr("# Out of bounds values : 5 FAILED\n# Avg bus bandwidth    : 3\n"));
   EXPECT_EQ(report.Summaries().at(0).Speedup(), 3);
+}
+
+TEST(Report, AMoveGetsANoteAndTheAlgorithmsAreSummarisedApart) {
+  const CollectiveOptions options;
+  Report report{options};
+  const Measurement before{.time = 1, .algorithm = "switch", .algorithm_reason = "it has room"};
+  const Measurement after{.time = 1,
+                          .moves_before = 1,
+                          .moves_after = 1,
+                          .algorithm = "host",
+                          .algorithm_reason = "it died"};
+  std::ostringstream out;
+  std::vector<size_t> notes;
+  for (const Row& row : {Row{{}, before, before}, Row{{}, before, after}, Row{{}, after, after}}) {
+    PrintRow(report, row, out);
+    report.rows.push_back(row);
+    notes.push_back(row.Notes().size());
+  }
+  EXPECT_THAT(notes, ElementsAre(0, 1, 0));
+  EXPECT_THAT(
+      out.str(),
+      HasSubstr(
+          "ended with the algorithm host: it died\n# algorithm from here on: host (it died)\n"));
+  EXPECT_EQ(report.Summaries().size(), 2);
+}
+
+TEST(Report, APeerThatIsEverWrongHasNoTime) {
+  const CollectiveOptions options;
+  Report report{options};
+  report.rows.resize(2);
+  report.rows[0].AddPeer("a", {.p50 = 1});
+  report.rows[1].AddPeer("a", {.p50 = 1, .wrong = 7});
+  EXPECT_THAT(report.rows[1].Notes(), ElementsAre("a is left out: 7 of its elements were wrong"));
+  EXPECT_FALSE(report.Summaries().at(0).Speedup());
 }
 
 TEST(Placement, EvensOutTheWorkOnlyWhenCoresAreShort) {
