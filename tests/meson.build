@@ -69,11 +69,15 @@ test_rank = executable('test-rank', 'end_to_end/test_rank.cc', include_directori
 test_endpoint = executable(
   'test-endpoint', 'end_to_end/test_endpoint.cc', include_directories: root, dependencies: [weft, threads],
 )
+test_collectives = executable(
+  'test-collectives', 'end_to_end/test_collectives.cc',
+  include_directories: root, dependencies: [weft, threads],
+)
 test(
   'end-to-end', find_program('pytest-3', 'pytest'),
   args: [meson.current_source_dir() / 'end_to_end'],
   env: {'WEFT_BUILD': meson.project_build_root()},
-  depends: [programs, test_rank, test_endpoint],
+  depends: [programs, test_rank, test_endpoint, test_collectives],
   is_parallel: false,
   timeout: 900,
 )
