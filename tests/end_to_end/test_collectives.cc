@@ -253,12 +253,13 @@ void Reductions(const Comm& world) {
   size_t digest = 0;
   for (const oracle::Type type : oracle::kTypes) {
     for (const oracle::Op op : oracle::kOps) {
-      if (!oracle::Supports(type, op)) continue;
+      const size_t element = oracle::BytesOf(type, op);
+      if (!oracle::Supports(type, op) || element == 0) continue;
       for (const weft_collective collective : kWithData) {
         if (!Reduces(collective) && op != oracle::Op::kSum) continue;
         ++turn;
         // Over one packet, which is then full of elements that may widen between switches.
-        const size_t count = 8300 / oracle::BytesOf(type, op) / BlocksOf(collective, world) + 1;
+        const size_t count = 8300 / element / BlocksOf(collective, world) + 1;
         Call call(world,
                   {collective, count, weft_datatype(type), weft_op(op),
                    static_cast<int>(turn / 3 % world.size()), turn % 2 == 0, turn % 5, turn});
