@@ -53,6 +53,7 @@ unit_tests = executable(
     'simulation/seeds_test.cc',
     'simulation/whole_lab.cc',
     'tools/bench_test.cc',
+    'tools/pattern_test.cc',
     'tools/pcapng_test.cc',
     'tools/traffic_file_test.cc',
     'tools/transport_bench_test.cc',

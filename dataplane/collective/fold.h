@@ -21,9 +21,9 @@ struct FoldStep {
 // one.
 size_t PartialBytes(DataType type, ReduceOp op);
 
-// Reduces `count` values of each input, one position at a time and in order, starting from the
-// first input's value, by the rules of docs/collectives.md. No buffer need be aligned, and the
-// caller's rounding and flush-to-zero modes make no difference. Any bytes are safe as input.
+// Reduces `count` values of each of 1 to 256 inputs, one position at a time and in order, starting
+// from the first input's value, by the rules of docs/collectives.md. No buffer need be aligned, and
+// the caller's rounding and flush-to-zero modes make no difference. Any bytes are safe as input.
 void Fold(const FoldStep& step, std::span<const uint8_t* const> inputs, size_t count, uint8_t* out);
 
 }  // namespace weft

@@ -160,14 +160,22 @@ def test_one_of_several_ups_at_once_wins():
     assert labs()["star"]["state"] == "up"
 
 
-@pytest.mark.parametrize("victim", ["weft-lab", "weft-switch"])
-def test_a_killed_lab_does_not_block_the_next(scratch, victim):
+def test_a_killed_switch_stays_dead_until_it_is_restarted(scratch):
+    environment = up()
+    os.kill(pid_of(scratch, "weft-switch"), signal.SIGKILL)
+    log = Path(labs()["star"]["log"])
+    wait_for(lambda: "weft-switch was killed by SIGKILL" in log.read_text())
+    assert "no switch" in run_ranks(2, [], "barrier", env=environment, status=1).stderr
+    weft("lab", "restart", "star")
+    run_ranks(2, [], "allreduce 5", env=environment)
+
+
+def test_a_killed_lab_does_not_block_the_next(scratch):
     up()
-    os.kill(pid_of(scratch, victim), signal.SIGKILL)
+    os.kill(pid_of(scratch, "weft-lab"), signal.SIGKILL)
     wait_for(lambda: not processes_of(scratch) and labs()["star"]["state"] == "dead")
-    assert "is dead" in weft("lab", "status", "star", status=1).stderr
-    if victim != "weft-lab":
-        assert f"{victim} was killed by SIGKILL" in Path(labs()["star"]["log"]).read_text()
+    for verb in ["status", "restart"]:
+        assert "is dead" in weft("lab", verb, "star", status=1).stderr
     run_ranks(2, [], "allreduce 5", env=up())
 
 

@@ -116,8 +116,11 @@ def test_a_pod_that_stalls_holds_only_its_quota(start_lab):
     greedy, modest = fabric.pod("create greedy --slots 30"), fabric.pod("create modest")
     for name in ["one", "two"]:
         tell(fabric.group(2, name, **greedy)[:1], "allreduce 1000000")
-    refusal = fabric.weft(f"run --ranks 1 -- {TEST_RANK} barrier", greedy, status=1).stderr
+    refusal = fabric.weft(f"run --algo switch -- {TEST_RANK} barrier", greedy, status=1).stderr
     assert f"error {NO_ROOM} " in refusal and "30 of its 30 slots" in refusal
+    fallen_back = fabric.group(2, "three", **greedy)
+    assert ask(fallen_back, "allreduce 100000") == {"ok"}
+    assert ask(fallen_back, "where").pop().startswith("host 2 the pod greedy has no room")
     assert fabric.status()["switches"][0]["slots_reserved"] == 30
     assert ask(fabric.group(2, **modest), "allreduce 1000000") == {"ok"}
 

@@ -40,7 +40,7 @@ def test_the_largest_group():
 )
 @pytest.mark.parametrize("link", LINKS)
 def test_over_four_gibibytes(link):
-    run_ranks(2, ["--link", link], f"allreduce {2**30 + 12347} {FLOAT32} {SUM} 1 1")
+    run_ranks(2, ["--link", link], f"survive {2**30 + 12347}")
 
 
 @pytest.mark.parametrize("link", ["shm", "udp"])

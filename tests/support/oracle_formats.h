@@ -24,8 +24,8 @@ enum class Type {
   kFloat64 = 0x0b,
   kBfloat16 = 0x10,
   kFloat16 = 0x11,
-  kFloat8E4m3 = 0xe0,
-  kFloat8E5m2 = 0xe1,
+  kFloat8E4m3 = 0x12,
+  kFloat8E5m2 = 0x13,
 };
 enum class Op {
   kMin = 0,
