@@ -2,6 +2,7 @@
 
 #include <endian.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -11,6 +12,11 @@ namespace weft {
 
 using Bytes = std::span<const uint8_t>;
 using MutableBytes = std::span<uint8_t>;
+
+// Returns the end of the copy. GCC 12's std::ranges::copy moves constant bytes one at a time.
+inline uint8_t* CopyBytes(Bytes from, uint8_t* to) {
+  return std::copy(from.begin(), from.end(), to);
+}
 
 // Swaps between host and network order; the swap is its own inverse.
 template <typename T>

@@ -128,9 +128,8 @@ struct Frame {
   IpAddress destination() const { return {LoadBe<uint32_t>(head_storage, kIpDestinationOffset)}; }
 
   void CopyTo(uint8_t* out, bool with_payload = true) const {
-    for (const Bytes part : {head(), with_payload ? payload.bytes : Bytes(), tail()}) {
-      out = std::copy(part.begin(), part.end(), out);
-    }
+    for (const Bytes part : {head(), with_payload ? payload.bytes : Bytes(), tail()})
+      out = CopyBytes(part, out);
   }
 };
 

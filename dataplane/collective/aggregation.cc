@@ -186,7 +186,7 @@ Verdict Aggregation::OnTotal(Time now, const ChunkHeader& chunk, const Delivery&
   slot.output = pool_.Allocate();
   if (!slot.output) return Verdict::Refuse(Drop::kNoBuffer);
   slot.output.Narrow(0, delivery.payload.size());
-  std::ranges::copy(delivery.payload, slot.output.bytes().begin());
+  CopyBytes(delivery.payload, slot.output.bytes().data());
   SendDown(slot, chunk.signature);
   return Verdict::Store();
 }

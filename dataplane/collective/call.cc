@@ -37,6 +37,11 @@ bool Overlap(Bytes a, Bytes b) {
   return std::max(start(a), start(b)) < std::min(start(a) + a.size(), start(b) + b.size());
 }
 
+void WriteOutput(Bytes from, MutableBytes out, size_t offset) {
+  if (out.size() >= kStreamFromBytes) return StreamCopy(from, out.data() + offset);
+  CopyBytes(from, out.data() + offset);
+}
+
 Cut::Cut(const Call& call, const GroupPlan& plan, uint32_t rank)
     : in_(call.Input(rank, plan.size())),
       out_(call.Output(rank, plan.size())),
@@ -80,16 +85,11 @@ size_t Cut::ResultBytes(int64_t chunk) const {
 }
 
 void Cut::Place(int64_t chunk, Bytes result, std::span<const uint32_t> fold_order) const {
-  if (copies_own_) return Write(Contribution(chunk), Begin(chunk));
-  if (parts_ == 1) return Write(result, Kept(Begin(chunk)) - keep_from_);
+  if (copies_own_) return WriteOutput(Contribution(chunk), out_, Begin(chunk));
+  if (parts_ == 1) return WriteOutput(result, out_, Kept(Begin(chunk)) - keep_from_);
   const size_t each = End(chunk) - Begin(chunk);
   for (size_t part = 0; part < parts_; ++part)
-    Write(result.subspan(part * each, each), fold_order[part] * length_ + Begin(chunk));
-}
-
-void Cut::Write(Bytes from, size_t offset) const {
-  if (out_.size() >= kStreamFromBytes) return StreamCopy(from, out_.data() + offset);
-  std::ranges::copy(from, out_.data() + offset);
+    WriteOutput(result.subspan(part * each, each), out_, fold_order[part] * length_ + Begin(chunk));
 }
 
 }  // namespace weft

@@ -25,6 +25,8 @@ struct Call {
 };
 
 bool Overlap(Bytes a, Bytes b);
+// FinishStreaming must follow the last.
+void WriteOutput(Bytes from, MutableBytes out, size_t offset);
 
 // How one rank's call is cut into chunks, which count from 0 here. Every rank gives something for
 // every chunk and gets something back, if need be nothing.
@@ -44,7 +46,7 @@ class Cut {
   }
   Share ShareOf(int64_t chunk) const;
   size_t ResultBytes(int64_t chunk) const;
-  // `fold_order` is the plan's. FinishStreaming must follow the last.
+  // `fold_order` is the plan's.
   void Place(int64_t chunk, Bytes result, std::span<const uint32_t> fold_order) const;
 
  private:
@@ -52,7 +54,6 @@ class Cut {
   size_t Begin(int64_t chunk) const { return chunk * step_; }
   size_t End(int64_t chunk) const { return std::min(Begin(chunk) + step_, length_); }
   size_t Kept(size_t place) const { return std::clamp(place, keep_from_, keep_to_); }
-  void Write(Bytes from, size_t offset) const;
 
   Bytes in_;
   MutableBytes out_;

@@ -31,18 +31,18 @@ bool Combiner::Admits(const Signature& signature, size_t payload_bytes,
     return payload_bytes <= chunk_bytes_ / ranks_ * ranks.count();
   if (!info->reduces) return payload_bytes == 0 || (info->rooted && ranks[signature.root]);
   if (ElementBytes(signature.type, signature.op) == 0) return false;
-  const auto each = static_cast<uint32_t>(InputBytes(signature));
-  const auto bytes = static_cast<uint32_t>(payload_bytes);
-  return bytes % each == 0 &&
-         (!has_branches_ ||
-          bytes / each * PartialBytes(signature.type, signature.op) <= chunk_bytes_);
+  const size_t each = InputBytes(signature);
+  if (!has_branches_)
+    return (payload_bytes & (each - 1)) == 0;  // An element's size is a power of 2.
+  return payload_bytes % each == 0 &&
+         payload_bytes / each * PartialBytes(signature.type, signature.op) <= chunk_bytes_;
 }
 
 size_t Combiner::Combine(const Signature& signature, std::span<const Bytes> payloads,
                          uint8_t* out) {
   if (!InfoOf(signature.collective)->reduces) {
     uint8_t* end = out;
-    for (const Bytes payload : payloads) end = std::ranges::copy(payload, end).out;
+    for (const Bytes payload : payloads) end = CopyBytes(payload, end);
     return end - out;
   }
   const size_t count = payloads[0].size() / InputBytes(signature);

@@ -61,15 +61,20 @@ bool Exchange::SendTo(uint32_t rank) {
   if (partner.delivered) return false;
   const Bytes block = in_.subspan(rank * block_bytes_, block_bytes_);
   if (rank == rank_) {
-    std::ranges::copy(block, out_.data() + rank * block_bytes_);
+    WriteOutput(block, out_, rank * block_bytes_);
     partner.received = pieces_;
     return partner.delivered = true;
   }
   const size_t before = partner.posted;
   for (size_t& piece = partner.posted; piece < pieces_; ++piece) {
     const Bytes payload = block.subspan(piece * plan_.chunk_bytes, PieceBytes(piece));
-    const ChunkHeader header{plan_.job_id, plan_.cid,    rank_, static_cast<uint32_t>(chunk_),
-                             signature_,   Leg::kAcross, static_cast<uint32_t>(piece)};
+    const ChunkHeader header{plan_.job_id,
+                             plan_.cid,
+                             rank_,
+                             static_cast<uint32_t>(chunk_),
+                             signature_,
+                             Leg::kAcross,
+                             static_cast<uint32_t>(piece)};
     if (!partner.channel->Post({ToRequest(header, payload.size()), {payload}})) break;
   }
   partner.delivered =
@@ -91,8 +96,8 @@ Verdict Exchange::OnPiece(const ChunkHeader& piece, const Delivery& delivery) {
       delivery.payload.size() != PieceBytes(piece.detail)) {
     return Verdict::Refuse(Drop::kBadChunk);
   }
-  std::ranges::copy(delivery.payload, &out_[piece.child * block_bytes_ +
-                                            size_t{piece.detail} * plan_.chunk_bytes]);
+  WriteOutput(delivery.payload, out_,
+              piece.child * block_bytes_ + size_t{piece.detail} * plan_.chunk_bytes);
   ++partner.received;
   return Verdict::Store();
 }

@@ -112,7 +112,7 @@ void Member::Make(const Pending& call) {
   Bytes payload = call.cut.Contribution(index);
   if (call.cut.destroys_input() || call.end - made_ <= plan_.window) {
     uint8_t* copy = copies_.data() + made_ % (2 * plan_.window) * plan_.chunk_bytes;
-    std::ranges::copy(payload, copy);
+    CopyBytes(payload, copy);
     payload = {copy, payload.size()};
   }
   kept_[KeptIndex(made_++)] = {&call, call.signature, payload, call.cut.ShareOf(index),

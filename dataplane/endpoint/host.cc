@@ -38,14 +38,15 @@ Verdict Host::OnMessage(Time now, const Delivery& delivery) {
     return member_.OnMessage(now, delivery);
   const Parsed<ChunkHeader> chunk = ParseChunk(delivery.header, delivery.payload.size());
   if (!chunk) return Verdict::Refuse(*chunk.drop());
-  if (!aggregation_ || chunk->cid != member_.plan().cid) return Verdict::Refuse(Drop::kUnknownGroup);
+  if (!aggregation_ || chunk->cid != member_.plan().cid)
+    return Verdict::Refuse(Drop::kUnknownGroup);
   // Copied, since a host's port has no buffers to spare.
   Packet copy = buffers_->Allocate();
   if (!copy) return Verdict::Refuse(Drop::kNoBuffer);
   copy.Narrow(0, delivery.payload.size());
-  std::ranges::copy(delivery.payload, copy.bytes().begin());
-  return aggregation_->OnChunk(now, *chunk,
-                               {delivery.from, delivery.header, copy.bytes(), copy, delivery.reply});
+  CopyBytes(delivery.payload, copy.bytes().data());
+  return aggregation_->OnChunk(
+      now, *chunk, {delivery.from, delivery.header, copy.bytes(), copy, delivery.reply});
 }
 
 void Host::OnHalt(uint32_t round, const absl::Status& cause) {

@@ -39,7 +39,8 @@ void Forwarder::Enter(Time now, Relayed frame, uint32_t sdi) {
   transit.collective = std::max(source, transit.destination) >= topology_.hosts;
   transit.sdi = sdi;
   static_cast<Relayed&>(transit) = std::move(frame);
-  if (source != transit.destination || source < topology_.hosts) return Forward(now, source, transit);
+  if (source != transit.destination || source < topology_.hosts)
+    return Forward(now, source, transit);
   Schedule(now, kNoHop, &transit);  // From one aggregator to another in the same switch.
 }
 
@@ -95,7 +96,7 @@ void Forwarder::Transmit(Time start, Time end, HopId id, Transit& transit) {
     const Bytes bytes = transit.packet.bytes();
     buffer.Narrow(kFrameHeadroom, bytes.size());
     buffer.Detach(transit.packet.detached());
-    std::ranges::copy(bytes, buffer.bytes().begin());
+    CopyBytes(bytes, buffer.bytes().data());
     Transit& twin = NewTransit();
     twin = {{transit.envelope, std::move(buffer)},
             transit.destination,

@@ -69,7 +69,7 @@ MaybeDrop Unseal(Bytes frame, Bytes detached_payload, Inbound& out) {
   if (head.size() == copy.size()) {
     std::memcpy(copy.data(), frame.data(), copy.size());
   } else {
-    std::ranges::copy(frame, copy.begin());
+    CopyBytes(frame, copy.data());
   }
 
   const size_t apart = detached_payload.size();

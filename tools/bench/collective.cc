@@ -34,7 +34,8 @@ std::vector<Trial> TrialsOf(const CollectiveOptions& options) {
               .iterations = options.iterations,
               .calls_per_iteration = options.calls_per_iteration,
               .checks = options.checks,
-              .in_flight = options.in_flight};
+              .in_flight = options.in_flight,
+              .barriers = options.barriers};
   std::vector<Trial> trials;
   for (const Reduction& reduction : options.reductions) {
     trial.type = reduction.type;

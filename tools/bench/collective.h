@@ -18,6 +18,7 @@ struct CollectiveOptions {
   uint32_t cycles = 1;  // 0 is endless.
   uint32_t checks = 1;
   uint32_t in_flight = 1;
+  bool barriers = false;
   Average average = Average::kMean;
   bool per_iteration_columns = false;
   uint32_t skipped_iterations = 0;

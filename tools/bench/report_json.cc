@@ -67,17 +67,12 @@ Json ToJson(const Summary& summary) {
 
 Json Config(const Report& report) {
   const CollectiveOptions& options = report.options;
-  Json config = {{"version", WEFT_VERSION},
-                 {"collective", CommandName(options.collective)},
-                 {"ranks", options.lab.ranks},
-                 {"iters", options.iterations},
-                 {"warmup_iters", options.warmups},
-                 {"agg_iters", options.calls_per_iteration},
-                 {"run_cycles", options.cycles},
-                 {"check", options.checks},
-                 {"in_flight", options.in_flight},
-                 {"peers", report.peer_algorithms},
-                 {"notes", report.notes}};
+  Json config = {{"version", WEFT_VERSION},         {"collective", CommandName(options.collective)},
+                 {"ranks", options.lab.ranks},      {"iters", options.iterations},
+                 {"warmup_iters", options.warmups}, {"agg_iters", options.calls_per_iteration},
+                 {"run_cycles", options.cycles},    {"check", options.checks},
+                 {"in_flight", options.in_flight},  {"barriers", options.barriers},
+                 {"peers", report.peer_algorithms}, {"notes", report.notes}};
   config.update(FabricAsJson(report.topology, options.lab));
   return config;
 }

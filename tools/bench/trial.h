@@ -35,6 +35,7 @@ struct Trial {
   uint32_t calls_per_iteration = 1;  // Like the warm-ups and checks, on each set of buffers.
   uint32_t checks = 0;
   uint32_t in_flight = 1;  // The sets of buffers. With one, calls block.
+  bool barriers = false;
 
   int blocks() const {
     const bool one_for_each_rank = collective == Collective::kReduceScatter ||

@@ -50,6 +50,10 @@ class TrialRun {
     const WireCounts before = library_.Wire();
     Time previous = Clock::now();
     for (float& micros : result.micros) {
+      if (trial_.barriers) {
+        library_.Barrier();
+        previous = Clock::now();
+      }
       CallOnEachSet(trial_.calls_per_iteration);
       const Time now = Clock::now();
       micros = static_cast<float>(Seconds(now - previous) * 1e6 / calls);

@@ -103,6 +103,8 @@ class CollectiveCommand {
               "First iterations left out of those statistics");
     AddNumber(app, "-T,--timeout", options_.timeout_seconds, 0, kMostIterations,
               "Seconds that one size may take; 0 is no limit");
+    app.add_flag("--barriers", options_.barriers,
+                 "Put an untimed barrier before each iteration, as the OSU benchmarks do");
     AddNumber(app, "--in-flight", options_.in_flight, 1, kMostInFlight,
               "Asynchronous calls kept in flight, on separate buffers; with 1, calls block");
   }
