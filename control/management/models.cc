@@ -7,6 +7,8 @@
 
 #include "proto/management.pb.h"
 
+#include "proto/group_usage.h"
+
 namespace weft::management {
 namespace {
 
@@ -130,6 +132,8 @@ void AddGroup(const FabricStatus::Group& group, const control::GroupUsage* usage
   if (const auto& missing = group.missing_ranks(); !missing.empty()) {
     state.Leaves({{"missing-ranks", std::vector<uint32_t>(missing.begin(), missing.end())}});
   }
+  if (!group.algorithm().empty())
+    state.Leaves({{"algorithm", group.algorithm()}, {"reason", group.reason()}});
   if (usage == nullptr) return;
   state.Container("counters")
       .Leaves({{"chunks-reduced", usage->chunks_reduced()},
@@ -140,13 +144,10 @@ void AddWeft(const FabricStatus& status, Node& weft) {
   Node& pods = weft.Container("pods");
   for (const control::Pod& pod : status.pods()) AddPod(pod, pods);
 
-  absl::flat_hash_map<uint32_t, const control::GroupUsage*> usages;
-  for (const FabricStatus::Switch& node : status.switches()) {
-    for (const control::GroupUsage& usage : node.usage().groups()) usages[usage.cid()] = &usage;
-  }
+  const auto usages = UsageByCid(status);
   Node& groups = weft.Container("groups");
   for (const FabricStatus::Group& group : status.groups()) {
-    AddGroup(group, usages[group.cid()], groups);
+    AddGroup(group, usages.contains(group.cid()) ? &usages.at(group.cid()) : nullptr, groups);
   }
 }
 
@@ -156,6 +157,7 @@ FabricStatus OneOfEverything() {
   usage.add_hops()->add_queues();
   usage.add_groups();
   status.add_groups()->add_missing_ranks(0);
+  status.mutable_groups(0)->set_algorithm("switch");
   status.add_pods()->mutable_key();
   return status;
 }

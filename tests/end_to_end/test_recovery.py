@@ -160,6 +160,15 @@ def test_a_reducer_that_falls_silent_is_left_and_taken_back(start_lab, scratch):
     fabric.expect_all_returned()
 
 
+def test_why_names_the_rank_that_a_tree_waits_for(start_lab, clos):
+    fabric = start_lab("-t", clos(3), "--spine-processes")
+    ranks = fabric.group(6)
+    tell(ranks[:4] + ranks[5:], "allreduce 100000")
+    wait_for(lambda: fabric.json("why")["groups"][0]["missing_ranks"] == [4])
+    ranks[4].tell("allreduce 100000")
+    assert answers(ranks) == {"ok"}
+
+
 def test_an_uplink_carries_one_partial(start_lab, clos, record_property):
     fabric = start_lab("-t", clos(4))
     ranks = fabric.group(8)

@@ -7,7 +7,7 @@
 #include "dataplane/base/time.h"
 #include "proto/drop.h"
 #include "proto/fault.h"
-#include "proto/management.pb.h"
+#include "proto/group_usage.h"
 #include "proto/profile.h"
 
 namespace weft {
@@ -181,29 +181,6 @@ void DiagnoseRunning(const Group& group, const GroupUsage& before, const GroupUs
 
 const FabricStatus::Switch& SwitchOf(const FabricStatus& status) {
   return status.switches().empty() ? FabricStatus::Switch::default_instance() : status.switches(0);
-}
-
-// A rank is missing if no aggregator that waits has seen its chunk.
-void Merge(const GroupUsage& part, GroupUsage& all) {
-  all.set_chunks_reduced(all.chunks_reduced() + part.chunks_reduced());
-  all.set_retransmissions(all.retransmissions() + part.retransmissions());
-  if (part.missing_ranks().empty()) return;
-  std::vector<uint32_t> common;
-  std::ranges::set_intersection(all.missing_ranks(), part.missing_ranks(),
-                                std::back_inserter(common));
-  if (common.empty() && all.waited_seconds() > part.waited_seconds()) return;
-  if (common.empty()) common.assign(part.missing_ranks().begin(), part.missing_ranks().end());
-  all.mutable_missing_ranks()->Assign(common.begin(), common.end());
-  all.set_waited_seconds(std::max(all.waited_seconds(), part.waited_seconds()));
-  all.set_call(part.call());
-}
-
-absl::flat_hash_map<uint32_t, GroupUsage> UsageByCid(const FabricStatus& status) {
-  absl::flat_hash_map<uint32_t, GroupUsage> usages;
-  for (const FabricStatus::Switch& node : status.switches()) {
-    for (const GroupUsage& usage : node.usage().groups()) Merge(usage, usages[usage.cid()]);
-  }
-  return usages;
 }
 
 }  // namespace
