@@ -14,7 +14,11 @@ inline constexpr uint32_t kMaxCid = (1U << 20) - 1;
 inline constexpr uint32_t kMaxJobId = (1U << 24) - 1;
 inline constexpr uint16_t kCsnModulus = 4096;
 
+// Far beyond any that is reached, and far from overflowing.
+inline constexpr int64_t kLastChunk = int64_t{1} << 62;
+
 using RankSet = std::bitset<kMaxFanIn>;
+inline RankSet AllRanks(size_t size) { return ~RankSet() >> (kMaxFanIn - size); }
 
 enum class Collective : uint8_t {
   kReduce = 0,
@@ -85,7 +89,9 @@ constexpr Signature Unpack(SignatureWords words) {
 }
 
 // Neighbouring slots share a stripe, so that runs of packets stay whole.
-constexpr size_t StripeOf(size_t slot, size_t window, size_t stripes) { return slot * stripes / window; }
+constexpr size_t StripeOf(size_t slot, size_t window, size_t stripes) {
+  return slot * stripes / window;
+}
 
 // Where a chunk is going. It travels as the resource index.
 enum class Leg : uint8_t {
@@ -159,8 +165,8 @@ inline Parsed<ChunkHeader> ParseChunk(const SesRequest& request, size_t payload_
                      .child = request.initiator,
                      .token = static_cast<uint32_t>(request.buffer_offset >> 32),
                      .signature = Unpack({request.match_bits, request.header_data}),
- .leg = static_cast<Leg>(request.resource_index),
- .detail = static_cast<uint32_t>(request.buffer_offset)};
+                     .leg = static_cast<Leg>(request.resource_index),
+                     .detail = static_cast<uint32_t>(request.buffer_offset)};
 }
 
 }  // namespace weft

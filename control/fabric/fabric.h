@@ -70,6 +70,7 @@ class Fabric {
 
   // fabric_switch.cc
   absl::Status Welcome(Time now, StreamId stream, const control::SwitchUp::Hello& hello);
+  absl::StatusOr<uint64_t> IncarnationFor(Time now, const control::SwitchUp::Hello& hello);
   bool Adopt(Time now, const control::GroupRecord& record,
              const std::map<MemberId, const control::MemberRecord*>& members);
   absl::Status Resume(Time now, StreamId stream, const control::MemberUp::Resume& resume,

@@ -61,7 +61,8 @@ void Fabric::OnMessage(Time now, StreamId stream, const control::SwitchUp& messa
   if (const control::SwitchUp::Hello& hello = message.hello(); message.has_hello()) {
     const absl::Status status =
         hello.has_node() ? WelcomeSpine(now, stream, hello) : Welcome(now, stream, hello);
-    if (!status.ok()) *outbox_.ToSwitch(stream).mutable_welcome()->mutable_error() = ToError(status);
+    if (!status.ok())
+      *outbox_.ToSwitch(stream).mutable_welcome()->mutable_error() = ToError(status);
   }
   const std::optional<NodeId> key = ProcessOn(stream);
   if (!key || !switch_) return;
@@ -78,7 +79,8 @@ void Fabric::OnMessage(Time now, StreamId stream, const control::SwitchUp& messa
     group.OnInstalled(now, *key, message.installed());
     Tend(group);
   }
-  if (const PodMember* member = roster_.Find(message.admitted().id()); member != nullptr && is_main) {
+  if (const PodMember* member = roster_.Find(message.admitted().id());
+      member != nullptr && is_main) {
     Group& group = groups_.at(member->group);
     const absl::Status status = ToStatus(message.admitted().error());
     if (!status.ok()) group.Fail(now, status);
@@ -93,6 +95,11 @@ void Fabric::OnMessage(Time now, StreamId stream, const control::SwitchUp& messa
   }
 }
 
+absl::StatusOr<uint64_t> Fabric::IncarnationFor(Time now, const control::SwitchUp::Hello& hello) {
+  if (hello.incarnation() != 0) return hello.incarnation();
+  return pods_.NewIncarnation(now);
+}
+
 absl::Status Fabric::Welcome(Time now, StreamId stream, const control::SwitchUp::Hello& hello) {
   if (switch_ && switch_->main().connected())
     return absl::AlreadyExistsError("the fabric already has its main switch process");
@@ -104,10 +111,7 @@ absl::Status Fabric::Welcome(Time now, StreamId stream, const control::SwitchUp:
   };
   if (!std::ranges::all_of(hello.apart(), is_switch))
     return absl::InvalidArgumentError("a node that is apart is no switch of the lab");
-  uint64_t incarnation = hello.incarnation();
-  if (incarnation == 0) {
-    WEFT_ASSIGN_OR_RETURN(incarnation, pods_.NewIncarnation(now));
-  }
+  WEFT_ASSIGN_OR_RETURN(const uint64_t incarnation, IncarnationFor(now, hello));
   if (switch_ && !switch_->Matches(hello)) ForgetLab(now);
   const bool is_back = switch_.has_value();
   if (is_back) {
@@ -142,7 +146,8 @@ bool Fabric::Adopt(Time now, const control::GroupRecord& record,
   const auto size = static_cast<uint32_t>(record.members_size());
   const auto outside = [&](const control::MemberDown::End& end) { return end.rank() >= size; };
   if (pod == nullptr || pod->record.sdi() != record.sdi() || groups_.contains(id) || size == 0 ||
-      size > kMaxFanIn || record.plan().peers_size() != record.members_size() || std::ranges::any_of(record.departures(), outside)) {
+      size > kMaxFanIn || record.plan().peers_size() != record.members_size() ||
+      std::ranges::any_of(record.departures(), outside)) {
     return false;
   }
   Group& group = AddGroup(now, *pod, record);
@@ -221,15 +226,13 @@ void Fabric::ForgetLab(Time now) {
   switch_.reset();
 }
 
-absl::Status Fabric::WelcomeSpine(Time now, StreamId stream, const control::SwitchUp::Hello& hello) {
+absl::Status Fabric::WelcomeSpine(Time now, StreamId stream,
+                                  const control::SwitchUp::Hello& hello) {
   if (hello.node() == Placement::kMain || ProcessOn(stream))
     return absl::InvalidArgumentError("that node is no switch");
   SwitchProcess& spine = spines_.try_emplace(hello.node(), outbox_).first->second;
   if (spine.connected()) return absl::AlreadyExistsError("another process is that switch");
-  uint64_t incarnation = hello.incarnation();
-  if (incarnation == 0) {
-    WEFT_ASSIGN_OR_RETURN(incarnation, pods_.NewIncarnation(now));
-  }
+  WEFT_ASSIGN_OR_RETURN(const uint64_t incarnation, IncarnationFor(now, hello));
   spine.Connect(stream, hello);
   spine.Tell().mutable_welcome()->set_incarnation(incarnation);
   OfferTrunk(hello.node());
@@ -274,7 +277,8 @@ uint64_t Fabric::AskForUsage() {
 
 bool Fabric::HasUsage(uint64_t question) const {
   return (!switch_ || switch_->main().Answered(question)) &&
-         std::ranges::all_of(spines_, [&](const auto& spine) { return spine.second.Answered(question); });
+         std::ranges::all_of(spines_,
+                             [&](const auto& spine) { return spine.second.Answered(question); });
 }
 
 }  // namespace weft

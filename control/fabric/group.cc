@@ -105,6 +105,7 @@ void Group::OnDeparture(Time now, const control::MemberDown::End& departure) {
     Announce(departure);
   }
   if (live() && !record_.endpoints()) {
+    *record_.add_departures() = departure;
     control::MemberDown message;
     *message.mutable_end() = departure;
     message.mutable_end()->set_gone(true);
@@ -149,8 +150,9 @@ void Group::OnTime(Time now) {
   if (state_ == State::kFailing) return Conclude(now);
   if (state_ == State::kHalting) {
     timer_ = now + kRemindEvery;
-    return TellToHalt(absl::DeadlineExceededError(absl::StrCat(
-        why_.message(), ", while the group's move waited for ", DescribeRanks(present_ & ~halted_))));
+    return TellToHalt(absl::DeadlineExceededError(
+        absl::StrCat(why_.message(), ", while the group's move waited for ",
+                     DescribeRanks(present_ & ~halted_))));
   }
   Fail(now,
        absl::DeadlineExceededError(absl::StrCat(
@@ -158,9 +160,7 @@ void Group::OnTime(Time now) {
            Missing().any() ? DescribeRanks(Missing()) : "the switch")));
 }
 
-RankSet Group::Missing() const {
-  return ~ready_ & (~RankSet() >> (kMaxFanIn - size()));
-}
+RankSet Group::Missing() const { return ~ready_ & AllRanks(size()); }
 
 void Group::Conclude(Time now) {
   control::MemberDown message;
@@ -197,7 +197,8 @@ control::FabricStatus::Group Group::Status(Time now) const {
     const control::Plan& now_in = record_.plan();
     const bool placed = state_ == State::kRunning;
     status.set_algorithm(!placed ? "none" : on_hosts() ? "host" : "switch");
-    status.set_reason(placed || state_ == State::kStranded ? now_in.reason() : std::string(why_.message()));
+    status.set_reason(placed || state_ == State::kStranded ? now_in.reason()
+                                                           : std::string(why_.message()));
     status.set_stripes(now_in.roots_size());
     status.set_branches(now_in.branches().empty() ? 0 : std::ranges::max(now_in.branches()) + 1);
     status.set_moves(moves_);

@@ -20,16 +20,25 @@ void Group::Form(Time now) {
   const absl::StatusOr<Sizing> sizing = SizeGroup(hello.port(), ports, hello.profile());
   if (!sizing.ok()) return Fail(now, sizing.status());
   plan().set_chunk_bytes(sizing->chunk_bytes);
-  for (const uint32_t branch : home_->placer.TreeFor(plan()).branches) plan().add_branches(branch);
-  // A smaller window in a switch beats a whole one on the hosts.
-  absl::Status refusal;
-  for (uint32_t window = sizing->window; window > 0; --window) {
-    plan().set_window(window);
-    refusal = Choose().status();
-    if (!absl::IsResourceExhausted(refusal)) break;
-  }
-  if (!refusal.ok() && record_.algorithm() == control::SWITCH) return Fail(now, refusal);
-  if (!refusal.ok()) plan().set_window(sizing->window);
+  const Placer& placer = home_->placer;
+  const Tree tree = placer.TreeFor(plan());
+  plan().mutable_branches()->Add(tree.branches.begin(), tree.branches.end());
+  const auto shrink_until = [&](const auto& fits) {
+    for (plan().set_window(sizing->window); !fits(placer.Measure(tree, plan()));
+         plan().set_window(plan().window() - 1)) {
+      if (plan().window() == 1) return false;
+    }
+    return true;
+  };
+  // A smaller window in a switch beats a whole one on the hosts. There it takes one with which it
+  // can come back.
+  const bool sized =
+      record_.algorithm() != control::HOST &&
+      (shrink_until(
+           [&](const Placement& wanted) { return placer.CheckRoom(wanted, pod_, {}).ok(); }) ||
+       record_.algorithm() == control::SWITCH ||
+       shrink_until([&](const Placement& wanted) { return placer.CouldFit(wanted, pod_); }));
+  if (!sized) plan().set_window(sizing->window);
   Place(now);
 }
 
@@ -114,7 +123,7 @@ void Group::Move(Time now, absl::Status why) {
   timer_ = now + kTimeToHalt;
   round_ = cids_.Next();
   halted_.reset();
-  first_missing_ = INT64_MAX;
+  first_missing_ = kLastChunk;
   TellToHalt(why_);
 }
 
@@ -165,7 +174,9 @@ void Group::Place(Time now) {
 
 // Its members stay halted. Their calls fail at the deadline, unless a way opens first.
 void Group::Strand(Time now, const absl::Status& cause) {
-  if (!formed_) return Fail(now, absl::UnavailableError(cause.message()));
+  if (!formed_)
+    return Fail(now, absl::IsCancelled(cause) ? absl::UnavailableError("no switch joins the ranks")
+                                              : cause);
   timer_ = kNever;
   const bool news = std::exchange(state_, State::kStranded) != State::kStranded;
   if (news) *home_->lab.main().Tell().mutable_install() = record_;

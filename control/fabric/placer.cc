@@ -98,8 +98,8 @@ absl::Status Placer::CheckRoom(const Placement& wanted, const PodState& pod,
     if (own.rooms.contains(key)) free = free + own.rooms.at(key);
     if (Fits(room, free)) continue;
     if (room.ranks > free.ranks) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("the switch has no room: it serves at most ", kMostRanksPerSwitch, " ranks"));
+      return absl::ResourceExhaustedError(absl::StrCat("the switch has no room: it serves at most ",
+                                                       kMostRanksPerSwitch, " ranks"));
     }
     return absl::ResourceExhaustedError(absl::StrCat(
         key == Placement::kMain ? "the switch" : NameOf(key), " has no room for a group of ", ranks,
@@ -109,9 +109,16 @@ absl::Status Placer::CheckRoom(const Placement& wanted, const PodState& pod,
   const Room quota = QuotaOf(pod);
   if (Fits(Total(wanted), quota - (pod.reserved - Total(own)))) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrCat(
-      "the pod ", pod.name(), " has no room for a group of ", ranks, ": it has ", pod.reserved.slots,
-      " of its ", quota.slots, " slots, ", pod.reserved.buffers, " of its ", quota.buffers,
-      " buffers and ", pod.reserved.ranks, " of its ", quota.ranks, " ranks"));
+      "the pod ", pod.name(), " has no room for a group of ", ranks, ": it has ",
+      pod.reserved.slots, " of its ", quota.slots, " slots, ", pod.reserved.buffers, " of its ",
+      quota.buffers, " buffers and ", pod.reserved.ranks, " of its ", quota.ranks, " ranks"));
+}
+
+bool Placer::CouldFit(const Placement& wanted, const PodState& pod) const {
+  const auto fits = [&](const auto& room) {
+    return Fits(room.second, ProcessOf(room.first).capacity());
+  };
+  return std::ranges::all_of(wanted.rooms, fits) && Fits(Total(wanted), QuotaOf(pod));
 }
 
 void Placer::Take(const Placement& placement, PodState& pod) {
@@ -173,9 +180,10 @@ std::string Placer::NamesIn(const Tree& tree) const {
   for (const NodeId node : tree.roots) {
     if (names.size() < kMostNames) names.push_back(lab_.hello().node_names(static_cast<int>(node)));
   }
-  return absl::StrCat(names.size() > 1 ? "the switches " : "the switch ", absl::StrJoin(names, ", "),
-                      tree.roots.size() > kMostNames ? " and more" : "",
-                      tree.leaves.empty() ? "" : absl::StrCat(", above ", tree.leaves.size(), " leaves"));
+  return absl::StrCat(
+      names.size() > 1 ? "the switches " : "the switch ", absl::StrJoin(names, ", "),
+      tree.roots.size() > kMostNames ? " and more" : "",
+      tree.leaves.empty() ? "" : absl::StrCat(", above ", tree.leaves.size(), " leaves"));
 }
 
 }  // namespace weft

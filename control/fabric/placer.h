@@ -26,8 +26,9 @@ class Placer {
   // It drops the stripes that the window has no slots for.
   Placement Measure(Tree tree, const control::Plan& plan) const;
   // Against what is free, and the pod's quota. `own` is what would be given back first.
-  absl::Status CheckRoom(const Placement& wanted, const PodState& pod,
-                         const Placement& own = {}) const;
+  absl::Status CheckRoom(const Placement& wanted, const PodState& pod, const Placement& own) const;
+  // Whether it would fit if no group held anything.
+  bool CouldFit(const Placement& wanted, const PodState& pod) const;
 
   // All or nothing, so that no two groups wait for each other's room.
   void Take(const Placement& placement, PodState& pod);

@@ -34,7 +34,8 @@ class SwitchProcess {
   bool IsOn(StreamId stream) const { return stream_ == stream; }
   bool answers() const { return connected() && missed_pings_ <= kMostMissedPings; }
   const control::SwitchUp::Hello& hello() const { return hello_; }
-  Room free() const { return Room{hello_.slots(), hello_.buffers()} - reserved; }
+  Room capacity() const { return {hello_.slots(), hello_.buffers()}; }
+  Room free() const { return capacity() - reserved; }
 
   Room reserved{.ranks = 0};
   // Only of a switch that is apart.

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "proto/management.pb.h"
-
 #include "proto/group_usage.h"
 
 namespace weft::management {

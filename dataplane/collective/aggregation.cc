@@ -60,6 +60,7 @@ absl::Status Aggregation::Connect(Endpoint& endpoint, SecureDomain* domain) {
   cells_.resize(plan_.window * children_.size());
   payloads_.resize(children_.size());
   if (level_ != Level::kLeaf) return absl::OkStatus();
+  reports_.resize(plan_.roots.size());
   for (const EndpointAddress root : plan_.roots) {
     WEFT_ASSIGN_OR_RETURN(Channel channel, open(root));
     parents_.push_back(std::move(channel));
@@ -141,15 +142,15 @@ void Aggregation::Complete(Slot& slot, Packet output) {
   for (Cell& cell : cells) cell.packet.Reset();
 }
 
-Message Aggregation::MessageOf(int64_t chunk, const Signature& signature, Leg leg,
+Message Aggregation::MessageOf(uint32_t child, int64_t chunk, const Signature& signature, Leg leg,
                                Payload payload) const {
-  return {ToRequest({plan_.job_id, plan_.cid, index_, static_cast<uint32_t>(chunk), signature, leg},
+  return {ToRequest({plan_.job_id, plan_.cid, child, static_cast<uint32_t>(chunk), signature, leg},
                     payload.bytes.size()),
           payload};
 }
 
 void Aggregation::SendUp(Slot& slot, const Signature& signature) {
-  Message message = MessageOf(slot.chunk, signature, Leg::kUp, {slot.output.bytes()});
+  Message message = MessageOf(index_, slot.chunk, signature, Leg::kUp, {slot.output.bytes()});
   const auto wants_none = [](const Cell& cell) { return cell.share == Share::None(); };
   if (std::all_of(CellsOf(slot), CellsOf(slot) + children_.size(), wants_none))
     std::get<SesRequest>(message.header).buffer_offset |= Share::None().Packed();
@@ -194,18 +195,14 @@ Verdict Aggregation::OnTotal(Time now, const ChunkHeader& chunk, const Delivery&
 void Aggregation::SendDown(Slot& slot, const Signature& signature) {
   const Bytes result = slot.output.bytes();
   const bool is_fault = signature.collective == Collective::kFault;
-  Message whole = MessageOf(slot.chunk, signature, Leg::kDown, {result, &slot.output});
+  Payload whole{result, &slot.output};
   Cell* cell = CellsOf(slot);
   for (Child& child : children_) {
-    if (cell->share == Share() || is_fault) {
-      if (!whole.payload.crc && !child.channel.sealed()) whole.payload.crc = PayloadCrc::Of(result);
-      std::get<SesRequest>(whole.header).initiator = child.id;
-      cell->result_message = child.channel.Post(whole);
-    } else {
-      Message part = MessageOf(slot.chunk, signature, Leg::kDown, {cell->share.Of(result)});
-      std::get<SesRequest>(part.header).initiator = child.id;
-      cell->result_message = child.channel.Post(part);
-    }
+    const bool wants_all = cell->share == Share() || is_fault;
+    if (wants_all && !whole.crc && !child.channel.sealed()) whole.crc = PayloadCrc::Of(result);
+    cell->result_message =
+        child.channel.Post(MessageOf(child.id, slot.chunk, signature, Leg::kDown,
+                                     wants_all ? whole : Payload{cell->share.Of(result)}));
     ++cell;
   }
   slot.chunk += plan_.window;

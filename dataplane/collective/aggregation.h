@@ -88,7 +88,8 @@ class Aggregation {
   Cell* CellsOf(const Slot& slot) { return &cells_[IndexOf(slot) * children_.size()]; }
   const Cell* CellsOf(const Slot& slot) const { return &cells_[IndexOf(slot) * children_.size()]; }
   Channel& ParentOf(const Slot& slot) { return parents_[plan_.StripeOf(IndexOf(slot))]; }
-  Message MessageOf(int64_t chunk, const Signature& signature, Leg leg, Payload payload) const;
+  Message MessageOf(uint32_t child, int64_t chunk, const Signature& signature, Leg leg,
+                    Payload payload) const;
 
   // aggregation.cc
   Verdict OnContribution(Time now, const ChunkHeader& chunk, const Delivery& delivery);
@@ -107,7 +108,6 @@ class Aggregation {
   static std::optional<Fault> FaultIn(const Cell& cell);
   // For a full slot whose cells do not agree.
   Fault FindFault(const Slot& slot) const;
-  Fault FindMismatch(const Slot& slot) const;
   Fault FindMissing(const Slot& slot) const;
   void Inquire(Time now, const Slot& slot);
   void Expire(Slot& slot);
@@ -131,7 +131,7 @@ class Aggregation {
   std::optional<Inquiry> inquiry_;
   bool expired_ = false;
   bool announced_ = false;
-  FaultBytes report_{};
+  std::vector<std::optional<FaultBytes>> reports_;  // By stripe, in a leaf.
   FaultBytes verdict_{};
   // Last, because their messages point into the members above.
   std::vector<Child> children_;

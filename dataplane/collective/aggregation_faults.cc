@@ -1,7 +1,7 @@
 // How an aggregator finds the ranks that disagree or are missing.
 //
-// Only a leaf knows which of its ranks is late. So at the deadline a root sends its silent leaves an
-// empty fault, and they answer with a full one in place of their partials.
+// Only a leaf knows which of its ranks is late. So at the deadline a root sends its silent leaves
+// an empty fault, and they answer with a full one in place of their partials.
 #include <algorithm>
 
 #include "dataplane/collective/aggregation.h"
@@ -12,6 +12,36 @@ namespace {
 // After it, all the ranks of a leaf that has not answered count as missing.
 constexpr Duration kInquiryTime = std::chrono::milliseconds(500);
 constexpr Signature kFault{.collective = Collective::kFault};
+
+struct Party {
+  RankSet ranks;
+  Signature call;
+  size_t payload_bytes = 0;
+};
+
+// Blames those outside the largest party, which is the rank that a person would look at first.
+Fault FindMismatch(std::span<const Party> parties) {
+  const bool one_call =
+      std::ranges::count(parties, parties[0].call, &Party::call) == std::ssize(parties);
+  Fault fault{.kind = Fault::Kind::kMismatch};
+  RankSet largest;
+  for (const Party& party : parties) {
+    RankSet alike;
+    for (const Party& other : parties) {
+      if (one_call ? other.payload_bytes == party.payload_bytes : other.call == party.call)
+        alike |= other.ranks;
+    }
+    if (std::pair(alike.count(), Lowest(largest)) > std::pair(largest.count(), Lowest(alike)))
+      std::tie(largest, fault.usual) = std::pair(alike, party.call);
+    fault.ranks |= party.ranks;
+  }
+  fault.usual_rank = Lowest(largest);
+  fault.ranks &= ~largest;
+  for (const Party& party : parties) {
+    if (fault.ranks.any() && party.ranks[Lowest(fault.ranks)]) fault.odd = party.call;
+  }
+  return fault;
+}
 
 }  // namespace
 
@@ -24,45 +54,18 @@ std::optional<Fault> Aggregation::FaultIn(const Cell& cell) {
 Fault Aggregation::FindFault(const Slot& slot) const {
   const Fault missing = FindMissing(slot);
   if (missing.ranks.any()) return missing;
-  const std::span cells(CellsOf(slot), children_.size());
-  for (size_t child = 0; child < cells.size(); ++child) {
-    std::optional<Fault> fault = FaultIn(cells[child]);
-    if (!fault) continue;
-    // The few in that branch may be the many in the group.
-    const auto count = [&](const Signature& call) {
-      return std::ranges::count(cells, call, &Cell::signature);
-    };
-    const RankSet others = children_[child].ranks & ~fault->ranks;
-    if (count(fault->odd) <= count(fault->usual) || others.none()) return *fault;
-    return {Fault::Kind::kMismatch, others, static_cast<uint16_t>(Lowest(fault->ranks)), fault->odd,
-            fault->usual};
-  }
-  return FindMismatch(slot);
-}
-
-// Blames those outside the largest party, which is the rank that a person would look at first.
-Fault Aggregation::FindMismatch(const Slot& slot) const {
-  const Cell* cells = CellsOf(slot);
-  const auto party_of = [&](size_t child) {
-    RankSet party;
-    for (size_t other = 0; other < children_.size(); ++other) {
-      if (Agree(cells[other], cells[child])) party |= children_[other].ranks;
+  std::vector<Party> parties;
+  for (size_t child = 0; child < children_.size(); ++child) {
+    const Cell& cell = CellsOf(slot)[child];
+    const RankSet& ranks = children_[child].ranks;
+    if (const std::optional<Fault> fault = FaultIn(cell)) {
+      parties.push_back({ranks & ~fault->ranks, fault->usual});
+      parties.push_back({ranks & fault->ranks, fault->odd, SIZE_MAX});
+    } else {
+      parties.push_back({ranks, cell.signature, cell.payload.size()});
     }
-    return party;
-  };
-  Fault fault{.kind = Fault::Kind::kMismatch};
-  RankSet largest;
-  for (size_t child = 0; child < children_.size(); ++child) {
-    fault.ranks |= children_[child].ranks;
-    if (const RankSet party = party_of(child); party.count() > largest.count())
-      std::tie(largest, fault.usual) = std::pair(party, cells[child].signature);
   }
-  fault.usual_rank = Lowest(largest);
-  fault.ranks &= ~largest;
-  for (size_t child = 0; child < children_.size(); ++child) {
-    if (children_[child].ranks[Lowest(fault.ranks)]) fault.odd = cells[child].signature;
-  }
-  return fault;
+  return FindMismatch(parties);
 }
 
 Fault Aggregation::FindMissing(const Slot& slot) const {
@@ -91,20 +94,19 @@ void Aggregation::Inquire(Time now, const Slot& slot) {
   inquiry_ = {IndexOf(slot), now + kInquiryTime};
   for (size_t child = 0; child < children_.size(); ++child) {
     if (slot.arrived[child]) continue;
-    Message message = MessageOf(slot.chunk, kFault, Leg::kDown, {});
-    std::get<SesRequest>(message.header).initiator = children_[child].id;
-    children_[child].channel.Post(message);
+    children_[child].channel.Post(
+        MessageOf(children_[child].id, slot.chunk, kFault, Leg::kDown, {}));
   }
 }
 
 // Earlier results stay, so that a child that is behind still finishes the call that it is in.
 void Aggregation::Expire(Slot& slot) {
-  if (expired_) return;
-  const Fault missing = FindMissing(slot);
-  if (level_ != Level::kLeaf) return Announce(slot.chunk, missing);
+  if (level_ != Level::kLeaf) return Announce(slot.chunk, FindMissing(slot));
+  std::optional<FaultBytes>& report = reports_[plan_.StripeOf(IndexOf(slot))];
+  if (report || announced_) return;
   expired_ = true;
-  WriteFault(missing, report_);
-  ParentOf(slot).Post(MessageOf(slot.chunk, kFault, Leg::kUp, {report_}));
+  WriteFault(FindMissing(slot), report.emplace());
+  ParentOf(slot).Post(MessageOf(index_, slot.chunk, kFault, Leg::kUp, {*report}));
 }
 
 void Aggregation::Announce(int64_t chunk, const Fault& fault) {
@@ -112,16 +114,13 @@ void Aggregation::Announce(int64_t chunk, const Fault& fault) {
   expired_ = true;
   WriteFault(fault, verdict_);
   for (Cell& cell : cells_) cell.packet.Reset();
-  Message message = MessageOf(chunk, kFault, Leg::kDown, {verdict_});
-  for (Child& child : children_) {
-    std::get<SesRequest>(message.header).initiator = child.id;
-    child.channel.Post(message);
-  }
+  for (Child& child : children_)
+    child.channel.Post(MessageOf(child.id, chunk, kFault, Leg::kDown, {verdict_}));
 }
 
 GroupUsage Aggregation::Usage() const {
   GroupUsage usage{plan_.cid, chunks_reduced_, resent_contributions_};
-  RankSet others = ~RankSet() >> (kMaxFanIn - plan_.size());
+  RankSet others = AllRanks(plan_.size());
   for (const Child& child : children_) {
     usage.retransmissions += child.channel.retransmissions();
     others &= ~child.ranks;

@@ -12,7 +12,8 @@ bool GroupPlan::IsSound() const {
   }
   return size() >= 1 && size() <= kMaxFanIn && window >= 1 && window <= kDefaultMpRange / 2 &&
          chunk_bytes >= kPayloadSizes[0] && chunk_bytes <= kMaxPayloadBytes && first_chunk >= 0 &&
-         roots.size() <= window && (branches.empty() || branches.size() == size()) &&
+         first_chunk <= kLastChunk && roots.size() <= window &&
+         (branches.empty() || branches.size() == size()) &&
          (leaves.empty() || (leaves.size() == branch_count && !roots.empty()));
 }
 

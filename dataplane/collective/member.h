@@ -15,8 +15,8 @@ namespace weft {
 //
 // Results clock the window: chunk n + W goes out only when every result up to n has come. So no
 // rank lacks a result more than W before the newest that any holds, and after a move each can send
-// again from there if it remembers its last 2W contributions. It copies only those that the caller's
-// buffer will not hold by then: the last W of a call, and all of one that is in place.
+// again from there if it remembers its last 2W contributions. It copies only those that the
+// caller's buffer will not hold by then: the last W of a call, and all of one that is in place.
 class Member final : public MessageSink {
  public:
   // The endpoint must outlive it.
@@ -62,6 +62,7 @@ class Member final : public MessageSink {
   void Disconnect(Time now);
   bool disconnected() const;
 
+  bool has_exchanged() const { return exchange_.has_value(); }
   const GroupPlan& plan() const { return plan_; }
 
  private:

@@ -12,9 +12,12 @@ namespace {
 constexpr Duration kTakeOverAfter = std::chrono::milliseconds(50);
 // Below it, a call is over before a move to another core would pay.
 constexpr size_t kConfineFromBytes = size_t{256} * 1024;
-// How long a rank that is leaving waits for the others to finish its last call: as a rule, and while
-// the group is moving, which it cannot do without this rank.
-constexpr Duration kLinger = std::chrono::seconds(1), kLingerInMove = std::chrono::seconds(30);
+// How long a rank that is leaving waits for the others to finish its last call: as a rule, and if
+// they cannot do so without it.
+constexpr Duration kLinger = std::chrono::seconds(1), kLongestLinger = std::chrono::seconds(30);
+constexpr Duration kTimeToAttach = std::chrono::milliseconds(500);
+constexpr Duration kTimeToWake = std::chrono::microseconds(50);
+constexpr const char* kUnfinished = "left the group with calls unfinished";
 
 }  // namespace
 
@@ -35,7 +38,7 @@ absl::StatusOr<uint64_t> Communicator::Start(const Call& call) {
   const Driver::Turn turn = driver_.TakeTurn();
   WEFT_ASSIGN_OR_RETURN(const uint64_t number, Enqueue(call));
   driver_.Drive(Time(), [] { return true; });
-  driver_.SetUrgent(host_.member().busy());
+  HandOver();
   return number;
 }
 
@@ -47,7 +50,7 @@ absl::Status Communicator::Wait(uint64_t call) {
 std::optional<absl::Status> Communicator::Test(uint64_t call) {
   const Driver::Turn turn = driver_.TakeTurn();
   if (!OutcomeOf(call)) driver_.Drive(Time(), [] { return true; });
-  driver_.SetUrgent(host_.member().busy());
+  HandOver();
   return OutcomeOf(call);
 }
 
@@ -65,11 +68,16 @@ absl::Status Communicator::Await(Driver::Turn& turn, uint64_t call) {
   const Member& member = host_.member();
   std::optional<CpuConfinement> confinement;
   if (member.bytes_in_call() >= kConfineFromBytes) confinement.emplace(call_cpus_);
-  driver_.SetUrgent(false);
-  ++waiting_threads_;
-  driver_.DriveShared(turn, kNever, [&] { return member.calls_finished() >= call || !member.busy(); });
-  --waiting_threads_;
-  driver_.SetUrgent(member.busy());
+  awaited_.push_back(call);
+  const auto any_finished = [&] {
+    return member.calls_finished() >= std::ranges::min(awaited_) || !member.busy();
+  };
+  for (driver_.DriveShared(turn, kNever, any_finished); !OutcomeOf(call);
+       driver_.DriveShared(turn, kNever, any_finished)) {
+    driver_.StepAside(turn, kNever, kTimeToWake);  // It was another thread's.
+  }
+  awaited_.erase(std::ranges::find(awaited_, call));
+  HandOver();
   return *OutcomeOf(call);
 }
 
@@ -82,6 +90,7 @@ std::optional<absl::Status> Communicator::OutcomeOf(uint64_t call) {
 }
 
 bool Communicator::RunOnce(Time now) {
+  if (now >= resume_at_) Resume(now);
   const bool worked = host_.RunOnce(now);
   if (host_.has_reports()) Report();
   return worked;
@@ -94,6 +103,7 @@ void Communicator::Report() {
 void Communicator::OnEnd(const AgentLink::End& end) {
   host_.OnEnd(end);
   released_ |= !end.rank;
+  closing_heard_ = true;
   Report();
 }
 
@@ -103,24 +113,35 @@ void Communicator::OnLinkGone(const absl::Status& cause) { host_.member().OnNoWa
 void Communicator::OnNotice(Time now, AgentLink::Notice notice) {
   released_ |= std::holds_alternative<AgentLink::Release>(notice);
   if (const auto* halt = std::get_if<AgentLink::Halt>(&notice)) {
-    host_.OnHalt(round_ = halt->round, halt->cause);
+    host_.OnHalt(halt->round, halt->cause);
     seat_.reason = absl::StrCat("it is waiting, after ", halt->cause.message());
+    resume_at_ = kNever;
   } else if (auto* formed = std::get_if<AgentLink::Formed>(&notice)) {
-    const bool relink = !seat_.attach.shm_socket.empty() &&
-                        (formed->attach_again || seat_.port->far_end_gone());
-    // Most likely the switch has died again, and another halt is on its way.
-    if (const absl::Status status = relink ? AttachAgain() : absl::OkStatus(); !status.ok())
-      return host_.OnHalt(round_, status);
-    on_hosts_ = formed->plan.on_hosts();
-    seat_.reason = std::move(formed->reason);
-    ++moves_;
-    host_.OnPlan(now, std::move(formed->plan));
+    formed->attach_again |= next_place_ && next_place_->attach_again;
+    next_place_ = std::move(*formed);
+    Resume(now);
   }
   Report();
 }
 
+void Communicator::Resume(Time now) {
+  resume_at_ = kNever;
+  if (!seat_.attach.shm_socket.empty() &&
+      (next_place_->attach_again || seat_.port->far_end_gone())) {
+    if (const absl::Status status = AttachAgain(); !status.ok()) {
+      resume_at_ = Clock::now() + kTimeToAttach;
+      return host_.member().OnNoWay(status);
+    }
+  }
+  AgentLink::Formed formed = *std::exchange(next_place_, std::nullopt);
+  on_hosts_ = formed.plan.on_hosts();
+  seat_.reason = std::move(formed.reason);
+  ++moves_;
+  host_.OnPlan(now, std::move(formed.plan));
+}
+
 absl::Status Communicator::AttachAgain() {
-  absl::StatusOr<std::unique_ptr<Port>> port = AttachByMemory(seat_.attach);
+  absl::StatusOr<std::unique_ptr<Port>> port = AttachByMemory(seat_.attach, kTimeToAttach);
   if (!port.ok()) {
     return absl::UnavailableError(absl::StrCat("the switch at ", seat_.attach.aggregator.ToString(),
                                                " could not be reached: ", port.status().message()));
@@ -136,12 +157,23 @@ void Communicator::Abort() {
   if (!driver_.left()) Report();
 }
 
-void Communicator::Leave() {
+Communicator::~Communicator() {
+  Driver::Turn turn = driver_.TakeTurn();
+  if (host_.member().busy()) host_.Abort(kUnfinished);
+  while (!awaited_.empty()) driver_.StepAside(turn, kNever, kTimeToWake);
+  Leave();
+}
+
+void Communicator::LeaveAtExit() {
   const Driver::Turn turn = driver_.TakeTurn(Clock::now() + Driver::kCloseTimeout);
-  if (!turn || driver_.left() || waiting_threads_ > 0) return;
+  if (turn && awaited_.empty()) Leave();
+}
+
+void Communicator::Leave() {
+  if (driver_.left()) return;
   driver_.SetUrgent(false);
   Member& member = host_.member();
-  if (member.busy()) host_.Abort("left the group with calls unfinished");
+  if (member.busy()) host_.Abort(kUnfinished);
   if (member.status().ok()) Linger();
   Report();
   if (member.status().ok()) member.Disconnect(Clock::now());
@@ -153,10 +185,12 @@ void Communicator::Leave() {
 void Communicator::Linger() {
   const Member& member = host_.member();
   host_.Close();
-  const Time latest = Clock::now() + std::min(kLingerInMove, plan().deadline + kLinger);
+  const Time latest = Clock::now() + std::min(kLongestLinger, plan().deadline + kLinger);
   for (uint64_t moves = moves_; !released_ && Clock::now() < latest; moves = moves_) {
     driver_.Drive(Clock::now() + kLinger, [&] { return released_; });
-    if (!member.halted() && moves == moves_) return;
+    const bool needed =
+        member.halted() || moves != moves_ || (host_.serves_others() && closing_heard_);
+    if (!needed) return;
   }
 }
 

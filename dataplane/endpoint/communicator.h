@@ -16,7 +16,8 @@ class Communicator final : private Driver::Engine {
   };
 
   Communicator(Seat seat, const Settings& settings);
-  ~Communicator() { Leave(); }
+  // Calls that other threads are waiting for are aborted first.
+  ~Communicator();
 
   absl::Status Run(const Call& call);
   // Returns the call's number.
@@ -26,10 +27,9 @@ class Communicator final : private Driver::Engine {
   std::optional<absl::Status> Test(uint64_t call);
 
   void Abort();
-  // Helps the others finish their calls, closes the connections and tells the controller. Later
-  // calls fail. It does nothing if another thread is waiting for a call, since then the process is
-  // going down in the middle of a collective.
-  void Leave();
+  // It does nothing if another thread is waiting for a call, since then the process is going down
+  // in the middle of a collective.
+  void LeaveAtExit();
 
   StationStats Stats();
   Whereabouts Where();
@@ -39,14 +39,18 @@ class Communicator final : private Driver::Engine {
 
  private:
   bool RunOnce(Time now) override;
-  Time NextDeadline() const override { return host_.NextDeadline(); }
+  Time NextDeadline() const override { return std::min(host_.NextDeadline(), resume_at_); }
   void OnEnd(const AgentLink::End& end) override;
   void OnLinkGone(const absl::Status& cause) override;
   void OnNotice(Time now, AgentLink::Notice notice) override;
 
+  void Resume(Time now);
   absl::Status AttachAgain();
   void Report();
+  // Helps the others finish their calls, closes the connections and tells the controller.
+  void Leave();
   void Linger();
+  void HandOver() { driver_.SetUrgent(host_.member().busy() || host_.serves_others()); }
   absl::StatusOr<uint64_t> Enqueue(const Call& call);
   absl::Status Await(Driver::Turn& turn, uint64_t call);
   std::optional<absl::Status> OutcomeOf(uint64_t call);
@@ -56,8 +60,10 @@ class Communicator final : private Driver::Engine {
   const std::vector<int> call_cpus_;
   std::atomic<bool> on_hosts_;
   uint64_t moves_ = 0;
-  int waiting_threads_ = 0;
-  uint32_t round_ = 0;
+  std::vector<uint64_t> awaited_;  // One call for each thread that waits.
+  std::optional<AgentLink::Formed> next_place_;
+  Time resume_at_ = kNever;
+  bool closing_heard_ = false;
   bool released_ = false;
   Driver driver_;
 };

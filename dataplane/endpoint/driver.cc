@@ -14,7 +14,9 @@ constexpr Duration kControllerPeriod = milliseconds(20);
 // The application wants its core.
 constexpr Duration kBackgroundYield = std::chrono::microseconds(50);
 
-constexpr Duration kUrgentTakeOver = std::chrono::microseconds(100);
+// While calls are unfinished it looks this often at first, and less while the caller stays.
+constexpr Duration kUrgentLook = std::chrono::microseconds(100),
+                   kSlowestUrgentLook = milliseconds(1);
 
 // The application's signals must go to its own threads.
 template <typename Body>
@@ -72,15 +74,20 @@ void Driver::DriveShared(Turn& turn, Time give_up, Done done) {
   while (true) {
     Drive(give_up, [&] { return done() || wanting_ > 0; });
     if (done() || Clock::now() >= give_up) return;
-    turn.unlock();
-    while (wanting_ > 0 && Clock::now() < give_up) std::this_thread::yield();
-    // Not by TakeTurn, or two threads that both wait would pass the turn back and forth.
-    ++resuming_;
-    wake_.Signal();
-    const bool held = LockBy(turn, give_up);
-    --resuming_;
-    if (!held) return;
+    if (!StepAside(turn, give_up)) return;
   }
+}
+
+bool Driver::StepAside(Turn& turn, Time give_up, Duration pause) {
+  turn.unlock();
+  std::this_thread::sleep_for(pause);
+  while (wanting_ > 0 && Clock::now() < give_up) std::this_thread::yield();
+  // Not by TakeTurn, or two threads that both wait would pass the turn back and forth.
+  ++resuming_;
+  wake_.Signal();
+  const bool held = LockBy(turn, give_up);
+  --resuming_;
+  return held;
 }
 
 void Driver::Run(IdlePolicy& idle, Time give_up, Done done) {
@@ -140,12 +147,14 @@ void Driver::TendInBackground(Duration period) {
   pthread_setname_np(pthread_self(), "weft-progress");
   IdlePolicy idle(false, kBackgroundYield);
   uint64_t calls_seen = 0;
-  while (!stopping_) {
+  for (Duration look = kUrgentLook; !stopping_;) {
     pollfd roused{rouse_.fd(), POLLIN};
-    SleepUntil(Clock::now() + (urgent_ ? kUrgentTakeOver : period), {&roused, 1});
+    SleepUntil(Clock::now() + (urgent_ ? look : period), {&roused, 1});
+    look = roused.revents != 0 ? kUrgentLook : std::min(2 * look, kSlowestUrgentLook);
     if (roused.revents != 0) rouse_.Clear();
     const Turn turn(turn_, std::try_to_lock);
     if (!turn || left_ || std::exchange(calls_seen, calls_) != calls_) continue;
+    look = kUrgentLook;
     endpoint_.OnStall(Clock::now());
     Run(idle, kNever, [&] { return wanting_ + resuming_ > 0; });
   }

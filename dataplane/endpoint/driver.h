@@ -52,6 +52,10 @@ class Driver {
   // still have the turn.
   void DriveShared(Turn& turn, Time give_up, Done done);
 
+  // Lets the threads that wait for the turn have it, for at least `pause`. False if `give_up` came
+  // before it was ours again.
+  bool StepAside(Turn& turn, Time give_up, Duration pause = {});
+
   // While it is set, the background thread takes over as soon as the caller has gone.
   void SetUrgent(bool urgent);
 

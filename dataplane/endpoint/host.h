@@ -39,6 +39,8 @@ class Host final : public MessageSink {
   Verdict OnMessage(Time now, const Delivery& delivery) override;
   void OnTime(Time now) { member_.OnTime(now); }
 
+  // Whether other ranks may need this one after its own calls have finished.
+  bool serves_others() const { return aggregation_ != nullptr || member_.has_exchanged(); }
   Station& station() { return station_; }
   Member& member() { return member_; }
 

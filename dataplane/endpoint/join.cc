@@ -28,7 +28,7 @@ absl::StatusOr<AgentLink::Notice> Await(Seat& seat, const Settings& settings) {
 absl::Status OpenPort(const AgentLink::Attach& attach, Seat& seat) {
   const size_t sealing_bytes = attach.sdi != 0 ? kTssExtraBytes : 0;
   if (!attach.shm_socket.empty() && attach.ip) {
-    WEFT_ASSIGN_OR_RETURN(seat.port, AttachByMemory(attach));
+    WEFT_ASSIGN_OR_RETURN(seat.port, AttachByMemory(attach, ShmPort::kAttachTimeout));
     seat.transport = TransportConfig::For(attach.profile, {*attach.ip}, attach.mtu - sealing_bytes);
     return absl::OkStatus();
   }
@@ -47,8 +47,9 @@ absl::Status OpenPort(const AgentLink::Attach& attach, Seat& seat) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Port>> AttachByMemory(const AgentLink::Attach& attach) {
-  return ShmPort::Attach(attach.shm_socket, *attach.ip, attach.ticket, attach.mtu);
+absl::StatusOr<std::unique_ptr<Port>> AttachByMemory(const AgentLink::Attach& attach,
+                                                     Duration timeout) {
+  return ShmPort::Attach(attach.shm_socket, *attach.ip, attach.ticket, attach.mtu, timeout);
 }
 
 absl::StatusOr<Seat> JoinGroup(const Settings& settings, const Membership& membership) {

@@ -23,6 +23,7 @@ struct Seat {
 // Returns when every rank has joined and it has been placed, or when that has failed.
 absl::StatusOr<Seat> JoinGroup(const Settings& settings, const Membership& membership);
 
-absl::StatusOr<std::unique_ptr<Port>> AttachByMemory(const AgentLink::Attach& attach);
+absl::StatusOr<std::unique_ptr<Port>> AttachByMemory(const AgentLink::Attach& attach,
+                                                     Duration timeout);
 
 }  // namespace weft

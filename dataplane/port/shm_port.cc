@@ -19,15 +19,15 @@ constexpr std::string_view kGreeting = "weft-shm-3 ";
 // What a link comes with when the switch's pool is to follow it.
 constexpr std::string_view kLinkAndPool = "link and pool";
 constexpr size_t kWorthSharing = 256;
-constexpr Duration kAttachTimeout = std::chrono::seconds(30);
 // Small enough for a burst to stay cached between its CRC and its copy or fold.
 constexpr size_t kBurst = 8;
 
 shm::Link& LinkIn(const Mapping& memory) { return *reinterpret_cast<shm::Link*>(memory.data()); }
 
 absl::StatusOr<MessageSocket::Message> ReceiveFile(
-    const MessageSocket& socket, absl::StatusCode refused = absl::StatusCode::kUnavailable) {
-  absl::StatusOr<MessageSocket::Message> reply = socket.Receive(Clock::now() + kAttachTimeout);
+    const MessageSocket& socket, Duration timeout,
+    absl::StatusCode refused = absl::StatusCode::kUnavailable) {
+  absl::StatusOr<MessageSocket::Message> reply = socket.Receive(Clock::now() + timeout);
   if (reply.ok() && reply->attachment) return reply;
   if (reply.ok()) return absl::Status(refused, reply->text);
   return absl::UnavailableError("the switch gave no shared-memory link: " +
@@ -39,15 +39,15 @@ absl::StatusOr<MessageSocket::Message> ReceiveFile(
 absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Ask(const std::string& path,
                                                       const std::string& request,
                                                       absl::StatusCode refused, IpAddress ip,
-                                                      size_t mtu) {
+                                                      size_t mtu, Duration timeout) {
   WEFT_ASSIGN_OR_RETURN(MessageSocket socket, MessageSocket::Connect(path));
   WEFT_RETURN_IF_ERROR(socket.Send(std::string(kGreeting) + request));
-  WEFT_ASSIGN_OR_RETURN(const MessageSocket::Message link, ReceiveFile(socket, refused));
+  WEFT_ASSIGN_OR_RETURN(const MessageSocket::Message link, ReceiveFile(socket, timeout, refused));
   WEFT_ASSIGN_OR_RETURN(Mapping memory, Mapping::Shared(link.attachment, sizeof(shm::Link)));
   std::unique_ptr<ShmPort> port(
       new ShmPort(Side::kHost, std::move(socket), std::move(memory), ip, mtu));
   if (link.text == kLinkAndPool) {
-    WEFT_ASSIGN_OR_RETURN(const MessageSocket::Message pool, ReceiveFile(port->socket_));
+    WEFT_ASSIGN_OR_RETURN(const MessageSocket::Message pool, ReceiveFile(port->socket_, timeout));
     WEFT_ASSIGN_OR_RETURN(Mapping far_pool, Mapping::ReadOnly(pool.attachment));
     port->far_pool_.emplace(std::move(far_pool));
   }
@@ -55,15 +55,16 @@ absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Ask(const std::string& path,
 }
 
 absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Attach(const std::string& path, IpAddress ip,
-                                                         const std::string& ticket, size_t mtu) {
+                                                         const std::string& ticket, size_t mtu,
+                                                         Duration timeout) {
   return Ask(path, absl::StrCat(ip.ToString(), " ", ticket), absl::StatusCode::kUnavailable, ip,
-             mtu);
+             mtu, timeout);
 }
 
 absl::StatusOr<std::unique_ptr<ShmPort>> ShmPort::Attach(const std::string& path,
                                                          const CaptureRequest& capture) {
   return Ask(path, absl::StrCat("capture ", capture.snap_bytes, " ", capture.port),
-             absl::StatusCode::kInvalidArgument, {}, 0);
+             absl::StatusCode::kInvalidArgument, {}, 0, kAttachTimeout);
 }
 
 absl::StatusOr<std::variant<LinkRequest, CaptureRequest>> ShmPort::ReadRequest(

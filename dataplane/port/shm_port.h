@@ -23,9 +23,12 @@ struct LinkRequest {
 // make it block, and it tells when the peer has gone.
 class ShmPort final : public Port, public BufferOwner {
  public:
+  static constexpr Duration kAttachTimeout = std::chrono::seconds(30);
+
   // The host's end: asks the switch that listens at `path` for a link.
   static absl::StatusOr<std::unique_ptr<ShmPort>> Attach(const std::string& path, IpAddress ip,
-                                                         const std::string& ticket, size_t mtu);
+                                                         const std::string& ticket, size_t mtu,
+                                                         Duration timeout = kAttachTimeout);
   // Asks for a link that brings the CaptureRecords of one of the switch's ports.
   static absl::StatusOr<std::unique_ptr<ShmPort>> Attach(const std::string& path,
                                                          const CaptureRequest& capture);
@@ -54,7 +57,7 @@ class ShmPort final : public Port, public BufferOwner {
   static absl::StatusOr<std::unique_ptr<ShmPort>> Ask(const std::string& path,
                                                       const std::string& request,
                                                       absl::StatusCode refused, IpAddress ip,
-                                                      size_t mtu);
+                                                      size_t mtu, Duration timeout);
   // The descriptor this far beyond the last one received, if it has been written.
   std::optional<shm::Descriptor> Peek(uint32_t ahead = 0) const;
   bool IsValid(shm::Descriptor descriptor) const;

@@ -9,7 +9,8 @@
 
 namespace weft {
 
-// The ports by which hosts and other switch processes reach a worker, and which of them each address is behind.
+// The ports by which hosts and other switch processes reach a worker, and which of them each
+// address is behind.
 class HostPorts {
  public:
   // Ports that together get one share of a worker's turn: a pod's links, or those of no pod.
@@ -26,7 +27,6 @@ class HostPorts {
   PortId Add(std::unique_ptr<Port> port, std::optional<IpAddress> owner);
   // The same for a link that a member of that pod has for itself.
   PortId AddLink(std::unique_ptr<Port> port, IpAddress member, uint32_t sdi);
-  bool HasLink(IpAddress member) const { return member_links_.contains(member); }
   // From now on the link, if there is one, carries nothing either way.
   void RevokeLinkOf(IpAddress member);
   PortId AddRevoked(std::unique_ptr<Port> port);
@@ -102,7 +102,8 @@ inline MaybeDrop HostPorts::Admit(PortId id, const Envelope& envelope) {
   if (!SameMac(envelope.destination_mac, link.port->traits().mac)) return Drop::kNotForUs;
   if (link.owner) return envelope.source == *link.owner ? MaybeDrop() : Drop::kSpoofedSource;
   if (link.revoked) return Drop::kNoPod;
-  if (envelope.source == plan_.switch_address || plan_.IsSite(envelope.source)) return Drop::kSpoofedSource;
+  if (envelope.source == plan_.switch_address || plan_.IsSite(envelope.source))
+    return Drop::kSpoofedSource;
   neighbours_.Learn(envelope.source, {id, envelope.source_mac});
   return std::nullopt;
 }

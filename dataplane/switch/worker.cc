@@ -135,12 +135,10 @@ Worker::Passage Worker::OnPlainOwnFrame(Time now, PortId id, Packet& packet) {
 
 // The main process has checked its source. It is copied, since a trunk has few buffers to lend.
 Worker::Passage Worker::OnTrunkFrame(Time now, const Envelope& envelope, const Packet& packet) {
-  if (envelope.frame_bytes() > kMaxFrameBytes) return {nullptr, Drop::kOversized};
   Site* site = SiteAt(envelope.destination);
   if (site == nullptr || site->pod == nullptr) return {nullptr, Drop::kUnknownGroup};
-  Packet copy = AllocateQueued(*site->pod, envelope);
+  Packet copy = CopyToQueued(*site->pod, envelope, packet);
   if (!copy) return {site->pod, Drop::kNoBuffer};
-  std::copy_n(packet.bytes().begin(), copy.bytes().size(), copy.bytes().begin());
   return {site->pod, Terminate(now, *site, *site->pod, envelope, copy)};
 }
 
@@ -154,9 +152,8 @@ MaybeDrop Worker::Carry(Time now, Pod& pod, Envelope& envelope, Packet& packet) 
   }
   if (envelope.frame_bytes() > kMaxFrameBytes) return Drop::kOversized;
   // Copied, since a host's link has too few buffers to lend them to a long queue.
-  Packet copy = AllocateQueued(pod, envelope);
+  Packet copy = CopyToQueued(pod, envelope, packet);
   if (!copy) return Drop::kNoBuffer;
-  std::copy_n(packet.bytes().begin(), copy.bytes().size(), copy.bytes().begin());
   forwarder_.Enter(now, {envelope, std::move(copy)}, pod.plan().sdi);
   return std::nullopt;
 }
@@ -173,6 +170,12 @@ MaybeDrop Worker::Terminate(Time now, Site& site, Pod& pod, const Envelope& enve
     if (inbound_.envelope.source != envelope.source) return Drop::kSpoofedSource;
   }
   return site.endpoint.OnPacket(now, inbound_, packet, site.aggregator);
+}
+
+Packet Worker::CopyToQueued(const Pod& pod, const Envelope& envelope, const Packet& packet) {
+  Packet copy = AllocateQueued(pod, envelope);
+  if (copy) CopyBytes(packet.bytes().first(envelope.frame_bytes()), copy.bytes().data());
+  return copy;
 }
 
 Packet Worker::AllocateQueued(const Pod& pod, const Envelope& envelope) {

@@ -72,7 +72,7 @@ class Worker {
 
   // Checks a host's right to a shared-memory link. Returns what it is to map, which may be null.
   absl::StatusOr<std::shared_ptr<ShmPool>> AdmitLink(IpAddress ip, std::string_view ticket);
-  // If it has lost that right meanwhile, the link carries nothing.
+  // It replaces any earlier one. If it has lost that right meanwhile, the link carries nothing.
   PortId AddLink(std::unique_ptr<Port> link, IpAddress ip, std::string_view ticket);
   // Either end of the trunk of that switch, in place of any earlier one.
   PortId AddTrunk(std::unique_ptr<Port> trunk, NodeId node);
@@ -132,6 +132,7 @@ class Worker {
   // For a frame that has reached its aggregator.
   MaybeDrop Terminate(Time now, Site& site, Pod& pod, const Envelope& envelope, Packet& packet);
   void Count(const Passage& passage);
+  Packet CopyToQueued(const Pod& pod, const Envelope& envelope, const Packet& packet);
   // A buffer for a frame that is to wait on modelled links, or none.
   Packet AllocateQueued(const Pod& pod, const Envelope& envelope);
   size_t DeliverArrivals(Time now);

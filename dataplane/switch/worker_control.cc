@@ -9,7 +9,7 @@ namespace {
 
 AddressPlan PlanOf(const WorkerConfig& config) {
   return {config.address.ip, config.host_addresses, config.topology.hosts,
- static_cast<NodeId>(config.topology.nodes.size() - config.topology.hosts)};
+          static_cast<NodeId>(config.topology.nodes.size() - config.topology.hosts)};
 }
 
 TransportConfig TransportOf(const WorkerConfig& config, const FabricProfile& profile) {
@@ -23,9 +23,9 @@ TransportConfig TransportOf(const WorkerConfig& config, const FabricProfile& pro
 
 Worker::Worker(const WorkerConfig& config, BufferPool* frames)
     : apart_(config.apart),
- node_(config.node),
- mtu_(config.mtu),
- pod_memory_{frames, config.slots, config.reserved_buffers},
+      node_(config.node),
+      mtu_(config.mtu),
+      pod_memory_{frames, config.slots, config.reserved_buffers},
       queued_(config.reserved_buffers),
       ports_(PlanOf(config)),
       forwarder_(config.topology, {PlanOf(config), config.mtu, true, config.kernel_hosts},
@@ -94,12 +94,12 @@ absl::StatusOr<std::shared_ptr<ShmPool>> Worker::AdmitLink(IpAddress ip, std::st
   if (ticket.empty() || !members_.HasTicket({ip}, ticket)) {
     return absl::PermissionDeniedError("no member has that ticket for " + ip.ToString());
   }
-  if (ports_.HasLink(ip)) return absl::AlreadyExistsError(ip.ToString() + " is already attached");
   return members_.PodOf({ip})->SharedResults();
 }
 
 PortId Worker::AddLink(std::unique_ptr<Port> link, IpAddress ip, std::string_view ticket) {
   if (!members_.HasTicket({ip}, ticket)) return ports_.AddRevoked(std::move(link));
+  ports_.RevokeLinkOf(ip);
   return ports_.AddLink(std::move(link), ip, members_.PodOf({ip})->plan().sdi);
 }
 

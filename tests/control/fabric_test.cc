@@ -83,6 +83,17 @@ TEST_F(FabricTest, AFullSwitchRefusesUntilAGroupLeaves) {
   EXPECT_TRUE(last[4].has_formed());
 }
 
+TEST_F(FabricTest, AMemberCannotMoveItsGroupToAChunkThatOverflows) {
+  Join(1, 0, 1);
+  control::MemberUp up;
+  up.set_stuck(last[1].formed().cid());
+  Say(1, up);
+  up.mutable_halted()->set_round(last[1].halt().round());
+  up.mutable_halted()->set_first_missing(INT64_MAX);
+  Say(1, up);
+  EXPECT_EQ(last[1].formed().first_chunk(), int64_t{1} << 62);
+}
+
 TEST_F(FabricTest, RanksThatNeverJoinAreNamed) {
   Join(1, 1, 4);
   Pass(seconds(59));

@@ -10,6 +10,7 @@
 #include <iostream>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <thread>
 #include <weft/weft.hpp>
 
@@ -436,6 +437,37 @@ void Abort(const Comm& world) {
   world.Barrier();
 }
 
+void Threads(const Comm& world) {
+  std::optional<Comm> group = world.Split(0, 0, {.deadline_ms = 20'000});
+  weft_comm* const comm = group->get();
+  const auto barrier_in_a_while = [comm] {
+    std::this_thread::sleep_for(50ms);
+    return weft_barrier(comm);
+  };
+  // The thread whose call is first must return while the other still waits.
+  std::future<weft_result> second;
+  if (world.rank() == 0) second = std::async(std::launch::async, barrier_in_a_while);
+  if (world.rank() != 0) std::this_thread::sleep_for(300ms);
+  const weft_call first = group->Start(weft_ibarrier);
+  group->Wait(first);
+  world.Barrier();
+  ExpectError(world.rank() == 0 ? second.get() : weft_barrier(comm), WEFT_OK);
+
+  if (world.rank() == 0) {
+    const weft_call lonely = group->Start(weft_ibarrier);
+    std::promise<void> running;
+    second = std::async(std::launch::async, [&] {
+      running.set_value();
+      return weft_wait(comm, lonely);
+    });
+    running.get_future().wait();
+    std::this_thread::sleep_for(300ms);
+    group.reset();
+    Expect(second.get() == WEFT_ERR_ABORTED, "a call outlived its communicator");
+  }
+  world.Barrier();
+}
+
 // The ranks from `first_odd` on make the odd call.
 void ExpectMismatch(const Comm& world, const std::string& field, const Shape& usual,
                     const Shape& odd, int first_odd) {
@@ -576,6 +608,7 @@ int main(int argc, char** argv) {
                                                                     {"splits", Splits},
                                                                     {"deadline", Deadline},
                                                                     {"abort", Abort},
+                                                                    {"threads", Threads},
                                                                     {"mismatches", Mismatches},
                                                                     {"invalid", InvalidArguments},
                                                                     {"capabilities", Capabilities},

@@ -79,4 +79,4 @@ def test_hosts_give_the_bits_of_switches_on_uneven_leaves(play, start_fabric, tm
     "flags", [["--ranks", 3], CLOS, ["--ranks", 3, "--algo", "host"]], ids=["star", "clos", "host"]
 )
 def test_errors_name_their_cause_and_spare_other_groups(play, flags):
-    play(flags, "invalid", *FAILURES)
+    play(flags, "invalid", "threads", *FAILURES)

@@ -227,15 +227,15 @@ TEST(Trees, NameTheRanksThatDisagreeOrAreMissing) {
     const size_t culprit = seed / 2 % 8;
     odd[culprit]->script[1].root = 5;
     Ranks late = lab.AddGroup(kEight, script, algorithm);
-    // A whole leaf, half of another, and a rank that comes late but in time.
-    for (const int rank : {2, 3, 6}) late[rank]->script[1].pause_before = seconds(60);
+    // A whole leaf, halves of two others, and a rank that comes late but in time.
+    for (const int rank : {2, 3, 4, 6}) late[rank]->script[1].pause_before = seconds(60);
     late[7]->script[1].pause_before = seconds(4);
     Finish(network, lab);
     ExpectAllFailed(odd, absl::StatusCode::kFailedPrecondition,
                     "on the root: rank " + std::to_string(culprit) +
                         " called reduce (sum of 3000 float32 to rank 5), but");
     ExpectAllFailed(late, absl::StatusCode::kDeadlineExceeded,
-                    "to rank 0) waited for ranks 2-3, 6");
+                    "to rank 0) waited for ranks 2-4, 6");
     for (const WholeLab::Rank* rank : odd) EXPECT_EQ(rank->calls_done(), 1);
   }
 }
@@ -332,7 +332,7 @@ TEST_F(Moves, ARankThatHasFinishedAndIsLeavingStillServes) {
 }
 
 TEST_F(Moves, IntoRoomThatAnotherGroupLeaves) {
-  Begin({.topology = Star(4, {}), .slots = 4});
+  Begin({.topology = Star(4, {}), .slots = 3});  // Less than a whole window.
   const Ranks second =
       lab->AddGroup({0, 1}, {{.count = 9}, {.count = 9, .pause_before = seconds(40)}});
   const Ranks refused = lab->AddGroup({0, 1}, {{.count = 9}}, control::SWITCH);

@@ -145,7 +145,6 @@ TEST_F(Pods, ALinkNeedsItsMembersTicketAndMapsOnlyItsPodsResults) {
     EXPECT_TRUE(absl::IsPermissionDenied(worker.AdmitLink(HostAt(8).ip, ticket).status()));
   }
   EXPECT_FALSE(worker.AdmitLink(HostAt(12).ip, "").ok());
-  EXPECT_TRUE(absl::IsAlreadyExists(worker.AdmitLink(HostAt(0).ip, "aa").status()));
   const std::shared_ptr<ShmPool> pool = worker.AdmitLink(HostAt(8).ip, "0123").value();
   EXPECT_EQ(worker.AdmitLink(HostAt(9).ip, "4567").value(), pool);
   EXPECT_NE(worker.AdmitLink(HostAt(10).ip, "89ab").value(), pool);

@@ -57,9 +57,9 @@ TEST_P(ShmServerTest, OnlyAMemberWithItsTicketAttachesAndReduces) {
               testing::HasSubstr("no member has that ticket"));
   EXPECT_FALSE(ShmPort::Attach(path, kSwitch.ip, "c0ffee", 9000).ok());
   EXPECT_EQ(ResultPoolsMapped(), 0);
-  const auto port = ShmPort::Attach(path, kMember.ip, "c0ffee", 9000).value();
-  EXPECT_FALSE(ShmPort::Attach(path, kMember.ip, "c0ffee", 9000).ok());
+  const auto replaced = ShmPort::Attach(path, kMember.ip, "c0ffee", 9000).value();
   EXPECT_EQ(ResultPoolsMapped(), GetParam() ? 0 : 2);
+  const auto port = ShmPort::Attach(path, kMember.ip, "c0ffee", 9000).value();
 
   const GroupPlan plan{1, 1, 8, 8192, std::chrono::seconds(30), 0, {}, kPod, {kMember}, {kSwitch}};
   loop.Execute([&](Worker& own) { EXPECT_TRUE(own.AddGroup(plan).ok()); });

@@ -125,7 +125,7 @@ WEFT_API weft_result weft_comm_split(weft_comm* parent, int color, int key,
  * WEFT_ERR_RANK_LOST on the other ranks. On return no buffer is in use. */
 WEFT_API weft_result weft_comm_abort(weft_comm* comm);
 
-/* Leaves the group and frees the handle, which may be NULL. Unfinished calls are abandoned. A
+/* Leaves the group and frees the handle, which may be NULL. Unfinished calls are aborted. A
  * normal exit also leaves. */
 WEFT_API void weft_comm_destroy(weft_comm* comm);
 
