@@ -70,6 +70,7 @@ struct Signature {
 struct SignatureWords {
   uint64_t inc_info = 0;
   uint64_t header_data = 0;
+  bool operator==(const SignatureWords&) const = default;
 };
 
 constexpr SignatureWords Pack(const Signature& signature, uint32_t cid) {
@@ -136,20 +137,19 @@ struct ChunkHeader {
   }
 };
 
-constexpr SesRequest ToRequest(const ChunkHeader& chunk, size_t payload_bytes) {
+// `request` starts as zeros.
+constexpr void WriteRequest(const ChunkHeader& chunk, size_t payload_bytes, SesRequest& request) {
   const SignatureWords words = Pack(chunk.signature, chunk.cid);
-  return {.opcode = Opcode::kDeferrableSend,
-          .relative = true,
-          .has_header_data = true,
-          .end_of_message = true,
-          .start_of_message = true,
-          .job_id = chunk.job_id,
-          .resource_index = static_cast<uint16_t>(chunk.leg),
-          .initiator = chunk.child,
-          .buffer_offset = uint64_t{chunk.token} << 32 | chunk.detail,
-          .match_bits = words.inc_info,
-          .header_data = words.header_data,
-          .request_length = static_cast<uint32_t>(payload_bytes)};
+  request.opcode = Opcode::kDeferrableSend;
+  request.relative = request.has_header_data = true;
+  request.end_of_message = request.start_of_message = true;
+  request.job_id = chunk.job_id;
+  request.resource_index = static_cast<uint16_t>(chunk.leg);
+  request.initiator = chunk.child;
+  request.buffer_offset = uint64_t{chunk.token} << 32 | chunk.detail;
+  request.match_bits = words.inc_info;
+  request.header_data = words.header_data;
+  request.request_length = static_cast<uint32_t>(payload_bytes);
 }
 
 inline Parsed<ChunkHeader> ParseChunk(const SesRequest& request, size_t payload_bytes) {

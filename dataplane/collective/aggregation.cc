@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "dataplane/base/status.h"
+#include "dataplane/collective/post_chunk.h"
 
 namespace weft {
 
@@ -107,7 +108,7 @@ Verdict Aggregation::OnContribution(Time now, const ChunkHeader& chunk, const De
   }
   cell.packet = std::move(delivery.packet);
   cell.payload = delivery.payload;
-  cell.signature = chunk.signature;
+  cell.call = Pack(chunk.signature, 0);
   cell.share = Share::Unpacked(chunk.detail);
   slot.arrived[index] = true;
   if (slot.arrivals++ == 0) slot.first_arrival = now;
@@ -127,7 +128,7 @@ void Aggregation::Complete(Slot& slot, Packet output) {
     payloads_[child] = cells[child].payload;
   }
   if (inquiry_ && inquiry_->slot == IndexOf(slot)) inquiry_.reset();
-  Signature signature = cells[0].signature;
+  Signature signature = cells[0].signature();
   if (agreed) {
     output.Narrow(0, combiner_.Combine(signature, payloads_, output.bytes().data()));
     chunks_reduced_ += level_ != Level::kLeaf ? 1 : 0;
@@ -142,19 +143,12 @@ void Aggregation::Complete(Slot& slot, Packet output) {
   for (Cell& cell : cells) cell.packet.Reset();
 }
 
-Message Aggregation::MessageOf(uint32_t child, int64_t chunk, const Signature& signature, Leg leg,
-                               Payload payload) const {
-  return {ToRequest({plan_.job_id, plan_.cid, child, static_cast<uint32_t>(chunk), signature, leg},
-                    payload.bytes.size()),
-          payload};
-}
-
 void Aggregation::SendUp(Slot& slot, const Signature& signature) {
-  Message message = MessageOf(index_, slot.chunk, signature, Leg::kUp, {slot.output.bytes()});
+  ChunkHeader header = HeaderOf(index_, slot.chunk, signature, Leg::kUp);
   const auto wants_none = [](const Cell& cell) { return cell.share == Share::None(); };
   if (std::all_of(CellsOf(slot), CellsOf(slot) + children_.size(), wants_none))
-    std::get<SesRequest>(message.header).buffer_offset |= Share::None().Packed();
-  slot.partial_message = ParentOf(slot).Post(message);
+    header.detail = Share::None().Packed();
+  slot.partial_message = PostChunk(ParentOf(slot), header, slot.output.bytes());
 }
 
 Verdict Aggregation::OnTotal(Time now, const ChunkHeader& chunk, const Delivery& delivery) {
@@ -195,14 +189,16 @@ Verdict Aggregation::OnTotal(Time now, const ChunkHeader& chunk, const Delivery&
 void Aggregation::SendDown(Slot& slot, const Signature& signature) {
   const Bytes result = slot.output.bytes();
   const bool is_fault = signature.collective == Collective::kFault;
-  Payload whole{result, &slot.output};
+  std::optional<PayloadCrc> crc;
   Cell* cell = CellsOf(slot);
   for (Child& child : children_) {
-    const bool wants_all = cell->share == Share() || is_fault;
-    if (wants_all && !whole.crc && !child.channel.sealed()) whole.crc = PayloadCrc::Of(result);
-    cell->result_message =
-        child.channel.Post(MessageOf(child.id, slot.chunk, signature, Leg::kDown,
-                                     wants_all ? whole : Payload{cell->share.Of(result)}));
+    const ChunkHeader header = HeaderOf(child.id, slot.chunk, signature, Leg::kDown);
+    if (cell->share == Share() || is_fault) {
+      if (!crc && !child.channel.sealed()) crc = PayloadCrc::Of(result);
+      cell->result_message = PostChunk(child.channel, header, result, &slot.output, crc);
+    } else {
+      cell->result_message = PostChunk(child.channel, header, cell->share.Of(result));
+    }
     ++cell;
   }
   slot.chunk += plan_.window;

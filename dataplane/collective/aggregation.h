@@ -72,9 +72,11 @@ class Aggregation {
   struct Cell {
     Packet packet;
     Bytes payload;
-    Signature signature;
+    SignatureWords call;
     Share share;
     MaybeMessageId result_message;
+
+    Signature signature() const { return Unpack(call); }
   };
   struct Inquiry {
     size_t slot = 0;
@@ -88,8 +90,9 @@ class Aggregation {
   Cell* CellsOf(const Slot& slot) { return &cells_[IndexOf(slot) * children_.size()]; }
   const Cell* CellsOf(const Slot& slot) const { return &cells_[IndexOf(slot) * children_.size()]; }
   Channel& ParentOf(const Slot& slot) { return parents_[plan_.StripeOf(IndexOf(slot))]; }
-  Message MessageOf(uint32_t child, int64_t chunk, const Signature& signature, Leg leg,
-                    Payload payload) const;
+  ChunkHeader HeaderOf(uint32_t child, int64_t chunk, const Signature& signature, Leg leg) const {
+    return {plan_.job_id, plan_.cid, child, static_cast<uint32_t>(chunk), signature, leg};
+  }
 
   // aggregation.cc
   Verdict OnContribution(Time now, const ChunkHeader& chunk, const Delivery& delivery);
@@ -101,8 +104,9 @@ class Aggregation {
 
   // aggregation_faults.cc
   static bool Agree(const Cell& a, const Cell& b) {
-    return a.signature == b.signature && a.signature.collective != Collective::kFault &&
-           (a.payload.size() == b.payload.size() || !InfoOf(a.signature.collective)->reduces);
+    const Collective collective = a.signature().collective;
+    return a.call == b.call && collective != Collective::kFault &&
+           (a.payload.size() == b.payload.size() || !InfoOf(collective)->reduces);
   }
   // What a leaf sent in place of a partial.
   static std::optional<Fault> FaultIn(const Cell& cell);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dataplane/collective/aggregation.h"
+#include "dataplane/collective/post_chunk.h"
 
 namespace weft {
 namespace {
@@ -46,7 +47,7 @@ Fault FindMismatch(std::span<const Party> parties) {
 }  // namespace
 
 std::optional<Fault> Aggregation::FaultIn(const Cell& cell) {
-  if (cell.signature.collective != Collective::kFault) return std::nullopt;
+  if (cell.signature().collective != Collective::kFault) return std::nullopt;
   const Parsed<Fault> fault = ParseFault(cell.payload);
   return fault ? *fault : Fault();
 }
@@ -62,7 +63,7 @@ Fault Aggregation::FindFault(const Slot& slot) const {
       parties.push_back({ranks & ~fault->ranks, fault->usual});
       parties.push_back({ranks & fault->ranks, fault->odd, SIZE_MAX});
     } else {
-      parties.push_back({ranks, cell.signature, cell.payload.size()});
+      parties.push_back({ranks, cell.signature(), cell.payload.size()});
     }
   }
   return FindMismatch(parties);
@@ -78,7 +79,7 @@ Fault Aggregation::FindMissing(const Slot& slot) const {
     fault.ranks |= children_[child].ranks & ~present;
     if (present.none()) continue;
     fault.usual_rank = Lowest(present);
-    fault.usual = report ? report->usual : cell.signature;
+    fault.usual = report ? report->usual : cell.signature();
   }
   return fault;
 }
@@ -94,8 +95,8 @@ void Aggregation::Inquire(Time now, const Slot& slot) {
   inquiry_ = {IndexOf(slot), now + kInquiryTime};
   for (size_t child = 0; child < children_.size(); ++child) {
     if (slot.arrived[child]) continue;
-    children_[child].channel.Post(
-        MessageOf(children_[child].id, slot.chunk, kFault, Leg::kDown, {}));
+    PostChunk(children_[child].channel,
+              HeaderOf(children_[child].id, slot.chunk, kFault, Leg::kDown), {});
   }
 }
 
@@ -106,7 +107,7 @@ void Aggregation::Expire(Slot& slot) {
   if (report || announced_) return;
   expired_ = true;
   WriteFault(FindMissing(slot), report.emplace());
-  ParentOf(slot).Post(MessageOf(index_, slot.chunk, kFault, Leg::kUp, {*report}));
+  PostChunk(ParentOf(slot), HeaderOf(index_, slot.chunk, kFault, Leg::kUp), *report);
 }
 
 void Aggregation::Announce(int64_t chunk, const Fault& fault) {
@@ -115,7 +116,7 @@ void Aggregation::Announce(int64_t chunk, const Fault& fault) {
   WriteFault(fault, verdict_);
   for (Cell& cell : cells_) cell.packet.Reset();
   for (Child& child : children_)
-    child.channel.Post(MessageOf(child.id, chunk, kFault, Leg::kDown, {verdict_}));
+    PostChunk(child.channel, HeaderOf(child.id, chunk, kFault, Leg::kDown), verdict_);
 }
 
 GroupUsage Aggregation::Usage() const {

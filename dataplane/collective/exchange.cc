@@ -1,5 +1,7 @@
 #include "dataplane/collective/exchange.h"
 
+#include "dataplane/collective/post_chunk.h"
+
 namespace weft {
 
 Exchange::Exchange(const GroupPlan& plan, uint32_t rank, Endpoint& endpoint)
@@ -75,7 +77,7 @@ bool Exchange::SendTo(uint32_t rank) {
                              signature_,
                              Leg::kAcross,
                              static_cast<uint32_t>(piece)};
-    if (!partner.channel->Post({ToRequest(header, payload.size()), {payload}})) break;
+    if (!PostChunk(*partner.channel, header, payload)) break;
   }
   partner.delivered =
       partner.posted == pieces_ && partner.channel->idle() && !partner.channel->closing();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "dataplane/collective/post_chunk.h"
 #include "dataplane/collective/stream_copy.h"
 
 namespace weft {
@@ -125,8 +126,7 @@ bool Member::Post() {
       plan_.job_id, plan_.cid,          rank_, static_cast<uint32_t>(posted_), kept.signature,
       Leg::kUp,     kept.share.Packed()};
   Slot& slot = SlotOf(posted_);
-  const MaybeMessageId id =
-      slot.channel->Post({ToRequest(header, kept.payload.size()), {kept.payload}});
+  const MaybeMessageId id = PostChunk(*slot.channel, header, kept.payload);
   stuck_ = !id;
   if (stuck_) return false;
   slot.contribution = *id;

@@ -26,6 +26,8 @@ class Channel {
 
   // See Sender.
   MaybeMessageId Post(const Message& message);
+  template <typename Write>
+  MaybeMessageId PostWith(Write write);
   bool Acknowledge(Time now, MessageId id);
   void Abort();
   // Closes every PDC with this peer, in both directions.
@@ -139,6 +141,12 @@ class Endpoint {
 inline MaybeMessageId Channel::Post(const Message& message) {
   endpoint_->Wake(*peer_);
   return sender_->Post(message);
+}
+
+template <typename Write>
+MaybeMessageId Channel::PostWith(Write write) {
+  endpoint_->Wake(*peer_);
+  return sender_->PostWith(write);
 }
 
 inline bool Channel::Acknowledge(Time now, MessageId id) {

@@ -5,7 +5,7 @@
 namespace weft {
 namespace {
 
-constexpr size_t kCopiedBytes = 144;
+constexpr size_t kCopiedBytes = kEthernetBytes + 128;
 static_assert(kCopiedBytes >= kMaxHeadBytes);
 
 // Only data is ECN-capable.
@@ -65,9 +65,11 @@ MaybeDrop ReadHeaders(Bytes head, Bytes packet, Inbound& out) {
 MaybeDrop Unseal(Bytes frame, Bytes detached_payload, Inbound& out) {
   alignas(kCacheLineBytes) std::array<uint8_t, kCopiedBytes> copy;
   MutableBytes head = MutableBytes(copy).first(std::min(frame.size(), copy.size()));
-  // A constant size is copied in line.
+  // A constant size is copied in line. From the IP header on, so that no field is read from two of
+  // its stores, which stalls.
   if (head.size() == copy.size()) {
-    std::memcpy(copy.data(), frame.data(), copy.size());
+    std::memcpy(copy.data(), frame.data(), kEthernetBytes);
+    std::memcpy(&copy[kEthernetBytes], &frame[kEthernetBytes], copy.size() - kEthernetBytes);
   } else {
     CopyBytes(frame, copy.data());
   }

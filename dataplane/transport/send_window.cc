@@ -5,6 +5,16 @@
 
 namespace weft {
 
+namespace {
+
+// Payloads push a large window's entries out of the cache between their uses.
+void Prefetch(const SendWindow::Entry& entry) {
+  for (size_t at = 0; at < sizeof entry; at += kCacheLineBytes)
+    __builtin_prefetch(reinterpret_cast<const char*>(&entry) + at, 1);
+}
+
+}  // namespace
+
 SendWindow::SendWindow(size_t capacity, bool reserved, bool sealed, CongestionContext& context)
     : capacity_(std::bit_ceil(capacity)),
       protection_bytes_(kCrcBytes + (sealed ? kTssExtraBytes : 0)),
@@ -21,10 +31,9 @@ bool SendWindow::Grow() {
   return true;
 }
 
-MaybeMessageId SendWindow::Push(const Message& message) {
-  if (end_ - first_unanswered_ == std::ssize(entries_) && !Grow()) return std::nullopt;
+MessageId SendWindow::Push() {
   Entry& entry = (*this)[end_];
-  entry.message = message;
+  const Message& message = entry.message;
   auto* request = std::get_if<SesRequest>(&entry.message.header);
   if (request != nullptr && request->message_id == 0) request->message_id = end_ % 0xffff + 1;
   const size_t pds_bytes = kPdsRequestBytes + (context_.credit ? kCreditTargetBytes : 0);
@@ -34,6 +43,7 @@ MaybeMessageId SendWindow::Push(const Message& message) {
   entry.state = State::kQueued;
   entry.cut_window = false;
   AddBacklog(entry.bytes);
+  Prefetch((*this)[end_ + 2]);
   return end_++;
 }
 
@@ -85,6 +95,7 @@ void SendWindow::MarkArrived(MessageId id) {
     --in_flight_;
   }
   entry.state = State::kArrived;
+  Prefetch((*this)[id + 2]);
   acked_bytes_ += entry.bytes;
   CreditArrivals();
   while (first_unacked_ < first_unsent_ && (*this)[first_unacked_].state >= State::kArrived) {

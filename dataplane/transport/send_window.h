@@ -34,8 +34,12 @@ class SendWindow {
   SendWindow& operator=(const SendWindow&) = delete;
   ~SendWindow() { Abandon(); }
 
-  // Empty when the window is full.
-  MaybeMessageId Push(const Message& message);
+  // Where the next message is to be written; null when the window is full. Push then takes it.
+  Message* Next() {
+    if (end_ - first_unanswered_ == std::ssize(entries_) && !Grow()) return nullptr;
+    return &(*this)[end_].message;
+  }
+  MessageId Push();
 
   MessageId first_unanswered() const { return first_unanswered_; }
   MessageId first_unacked() const { return first_unacked_; }

@@ -57,11 +57,6 @@ void Sender::ReturnTo(uint16_t initiator_id, Incarnation initiator) {
   LearnTarget(initiator_id);
 }
 
-MaybeMessageId Sender::Post(const Message& message) {
-  if (closing()) return std::nullopt;
-  return window_.Push(message);
-}
-
 bool Sender::Acknowledge(Time now, MessageId id) {
   if (id >= window_.first_unsent()) return false;
   MarkArrived(now, id);

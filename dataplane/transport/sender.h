@@ -31,7 +31,17 @@ class Sender {
   void ReturnTo(uint16_t initiator_id, Incarnation initiator);
 
   // Empty when the queue is full or the PDC is closing.
-  MaybeMessageId Post(const Message& message);
+  MaybeMessageId Post(const Message& message) {
+    return PostWith([&](Message& place) { place = message; });
+  }
+  // `write` makes the message where it will stay. Copying one that has just been made stalls.
+  template <typename Write>
+  MaybeMessageId PostWith(Write write) {
+    Message* place = closing() ? nullptr : window_.Next();
+    if (place == nullptr) return std::nullopt;
+    write(*place);
+    return window_.Push();
+  }
   // The caller has proof that the message arrived. False if it cannot have: it was never sent.
   bool Acknowledge(Time now, MessageId id);
   // Closes the PDC once everything posted is acknowledged.

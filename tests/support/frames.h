@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dataplane/transport/framing.h"
+#include "proto/chunk.h"
 
 namespace weft::test {
 
@@ -38,6 +39,12 @@ std::optional<Header> HeaderIn(const Wire& wire) {
   if (Unseal(wire, {}, inbound)) return std::nullopt;
   const Header* header = std::get_if<Header>(&inbound.pds.header);
   return header != nullptr ? std::optional(*header) : std::nullopt;
+}
+
+inline SesRequest ToRequest(const ChunkHeader& chunk, size_t payload_bytes) {
+  SesRequest request;
+  WriteRequest(chunk, payload_bytes, request);
+  return request;
 }
 
 }  // namespace weft::test
