@@ -91,7 +91,8 @@ std::string Describe(const Signature& signature) {
   std::string text = absl::StrCat(std::string(info->name), " (");
   if (info->reduces) absl::StrAppend(&text, NameOf(signature.op), " of ");
   absl::StrAppend(&text, signature.count, " ", NameOf(signature.type));
-  if (info->rooted) absl::StrAppend(&text, info->reduces ? " to" : " from", " rank ", signature.root);
+  if (info->rooted)
+    absl::StrAppend(&text, info->reduces ? " to" : " from", " rank ", signature.root);
   return text + ")";
 }
 

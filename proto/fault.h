@@ -12,8 +12,8 @@ struct Fault {
   static constexpr size_t kBytes = 72;
 
   Kind kind = Kind::kMismatch;
-  RankSet ranks;  // Those that differ, or those that are missing.
-  uint16_t usual_rank = 0;       // One rank that made the `usual` call.
+  RankSet ranks;            // Those that differ, or those that are missing.
+  uint16_t usual_rank = 0;  // One rank that made the `usual` call.
   Signature usual;
   Signature odd;  // In a mismatch, the call of the lowest of `ranks`.
   bool operator==(const Fault&) const = default;

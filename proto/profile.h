@@ -8,8 +8,8 @@ namespace weft {
 
 // The addresses after the switch's own are dealt round the hosts, so each host has many.
 //
-// In a lab of several switches, each aggregator of each group is a site, with an address of its own.
-// Those are from 100.64.0.0/10, are dealt round the switches, and never leave the lab.
+// In a lab of several switches, each aggregator of each group is a site, with an address of its
+// own. Those are from 100.64.0.0/10, are dealt round the switches, and never leave the lab.
 struct AddressPlan {
   IpAddress switch_address;
   uint32_t addresses = 0;
@@ -26,7 +26,9 @@ struct AddressPlan {
     return {switch_address.value + 1 + host + nth * hosts};
   }
   bool IsSite(IpAddress ip) const { return switches > 1 && ip.value - kFirstSite.value < kSites; }
-  NodeId SwitchOf(IpAddress site) const { return hosts + (site.value - kFirstSite.value) % switches; }
+  NodeId SwitchOf(IpAddress site) const {
+    return hosts + (site.value - kFirstSite.value) % switches;
+  }
   IpAddress SiteAt(NodeId node, uint32_t nth = 0) const {
     return {kFirstSite.value + node - hosts + nth % (kSites / switches) * switches};
   }

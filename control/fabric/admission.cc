@@ -31,8 +31,8 @@ size_t WindowBytes(const control::Profile& fabric) {
 }  // namespace
 
 absl::StatusOr<Sizing> SizeGroup(const control::Port& aggregator,
-                                std::span<const control::Port> members,
-                                const control::Profile& fabric) {
+                                 std::span<const control::Port> members,
+                                 const control::Profile& fabric) {
   size_t mtu = aggregator.mtu();
   for (const control::Port& member : members) mtu = std::min<size_t>(mtu, member.mtu());
   const size_t credit_bytes =

@@ -28,7 +28,8 @@ absl::Status Validate(const control::MemberUp::Join& join) {
     return absl::InvalidArgumentError(
         absl::StrCat("the name of a group or a job has at most ", kLongestName, " bytes"));
   }
-  if (!control::Algorithm_IsValid(join.algorithm())) return absl::InvalidArgumentError("unknown algorithm");
+  if (!control::Algorithm_IsValid(join.algorithm()))
+    return absl::InvalidArgumentError("unknown algorithm");
   if (join.deadline_ms() == 0) return absl::InvalidArgumentError("a deadline cannot be 0");
   return absl::OkStatus();
 }
@@ -98,7 +99,8 @@ absl::Status Fabric::Join(Time now, StreamId stream, const control::MemberUp::Jo
   WEFT_RETURN_IF_ERROR(Validate(join));
   WEFT_ASSIGN_OR_RETURN(const Pods::Entry entry, pods_.Authenticate(join.credentials(), owner));
   PodState& pod = *entry.pod;
-  if (!switch_ || !(switch_->main().connected() || (switch_->IsDirectFor(pod) && !join.endpoints())))
+  if (!switch_ ||
+      !(switch_->main().connected() || (switch_->IsDirectFor(pod) && !join.endpoints())))
     return absl::UnavailableError("the fabric has no switch");
   if (const size_t mtu = switch_->hello().port().mtu();
       pod.keys && mtu < kSmallestMtu + kTssExtraBytes) {
@@ -269,17 +271,16 @@ void Fabric::Tend(Group& group) {
   next_timer_ = std::min(next_timer_, group.NextDeadline());
   SendKeys(group.pod());
   if (placer_ && placer_->TakeNewsOfRoom()) {
- has_new_room_ = true;
- next_timer_ = Time();
-}
+    has_new_room_ = true;
+    next_timer_ = Time();
+  }
   if (group.finished()) Erase(group);
 }
 
 void Fabric::ForgetName(const Group& group) {
   const control::GroupRecord& record = group.record();
   const auto newest = newest_groups_.find({record.sdi(), record.name(), record.endpoints()});
-  if (newest != newest_groups_.end() && newest->second == record.id())
-    newest_groups_.erase(newest);
+  if (newest != newest_groups_.end() && newest->second == record.id()) newest_groups_.erase(newest);
 }
 
 void Fabric::Erase(Group& group) {

@@ -13,8 +13,9 @@ absl::Status Fabric::ChangePods(Time now, const control::PodChanges& changes) {
     if (PodState* pod = pods_.Find(change.name()).value_or(nullptr)) TendKeys(now, *pod);
   }
   // A quota may have grown.
-  if (std::ranges::any_of(changes.changes(), [](const auto& change) { return !change.has_create(); }))
- ReviewGroups(now);
+  if (std::ranges::any_of(changes.changes(),
+                          [](const auto& change) { return !change.has_create(); }))
+    ReviewGroups(now);
   return absl::OkStatus();
 }
 

@@ -6,7 +6,8 @@
 
 namespace weft {
 
-// The life of one group in the controller: forming, running, moving between aggregators, and ending.
+// The life of one group in the controller: forming, running, moving between aggregators, and
+// ending.
 //
 // To move, every member leaves the present cid and says which result it lacks first. Only then are
 // the old aggregators removed and new ones made, under a new cid, from the least of those.
@@ -19,9 +20,10 @@ class Group {
   // The holder of a pod's keys that stands for a switch that is apart.
   static constexpr KeyRing::Holder kFirstSpine = KeyRing::Holder{1} << 63;
 
-  // `record` has the names, the ids, and room for each rank. All that is referred to must outlive the
-  // group, but for `home` after OnLabGone.
-  Group(Time now, control::GroupRecord record, PodState& pod, Home home, Roster& roster, Cids& cids);
+  // `record` has the names, the ids, and room for each rank. All that is referred to must outlive
+  // the group, but for `home` after OnLabGone.
+  Group(Time now, control::GroupRecord record, PodState& pod, Home home, Roster& roster,
+        Cids& cids);
   Group(const Group&) = delete;
   ~Group();
   // It was running before the controller restarted.

@@ -34,7 +34,8 @@ bool SwitchRecord::Matches(const control::SwitchUp::Hello& other) const {
   return essence(other) == essence(hello());
 }
 
-// The kernel would carry a plaintext pod's frames past the switch, which alone keeps such pods apart.
+// The kernel would carry a plaintext pod's frames past the switch, which alone keeps such pods
+// apart.
 bool SwitchRecord::IsDirectFor(const PodState& pod) const {
   return hello().direct() && (pod.record.open() || pod.keys || !hello().leases());
 }

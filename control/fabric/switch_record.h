@@ -15,8 +15,8 @@ namespace weft {
 // 0.0.0.0 if it is none.
 EndpointAddress AddressOf(const control::Port& port);
 
-// What the controller knows of a lab's main switch process, and the addresses that it has given out.
-// It stays when the process dies, for the members that go on and for a restart.
+// What the controller knows of a lab's main switch process, and the addresses that it has given
+// out. It stays when the process dies, for the members that go on and for a restart.
 class SwitchRecord {
  public:
   SwitchRecord(StreamId stream, const control::SwitchUp::Hello& hello, Outbox& outbox);

@@ -11,7 +11,8 @@ constexpr uint32_t kUnreachable = UINT32_MAX;
 
 SwitchGraph::SwitchGraph(NodeId hosts, size_t nodes, std::span<const NodeId> link_ends)
     : hosts_(hosts), leaves_(hosts, hosts), trunks_(std::max<size_t>(nodes, hosts + 1)) {
-  for (size_t end = 0; end + 1 < link_ends.size(); end += 2) Link(link_ends[end], link_ends[end + 1]);
+  for (size_t end = 0; end + 1 < link_ends.size(); end += 2)
+    Link(link_ends[end], link_ends[end + 1]);
 }
 
 SwitchGraph::SwitchGraph(const Topology& topology)

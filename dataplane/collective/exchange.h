@@ -20,7 +20,8 @@ class Exchange {
 
   // From now on it takes that call's pieces.
   void Begin(int64_t chunk, const Signature& signature, const Cut& cut);
-  // Call once every rank is known to have begun, until awaited() is empty. Returns whether it got on.
+  // Call once every rank is known to have begun, until awaited() is empty. Returns whether it got
+  // on.
   bool Send();
   Verdict OnPiece(const ChunkHeader& piece, const Delivery& delivery);
 

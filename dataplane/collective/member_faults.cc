@@ -69,16 +69,18 @@ void Member::WatchDeadline(Time now) {
 
 absl::Status Member::Overdue() const {
   const std::string passed = absl::StrCat("the deadline of ", Describe(plan_.deadline), " passed ");
-  if (!wait_cause_.ok()) return {wait_cause_.code(), absl::StrCat(passed, "after ", wait_cause_.message())};
+  if (!wait_cause_.ok())
+    return {wait_cause_.code(), absl::StrCat(passed, "after ", wait_cause_.message())};
   if (exchanging()) {
-    return absl::DeadlineExceededError(absl::StrCat(passed, "while ",
-                                                    Describe(calls_.front().signature),
-                                                    " waited for ", DescribeRanks(exchange_->awaited())));
+    return absl::DeadlineExceededError(
+        absl::StrCat(passed, "while ", Describe(calls_.front().signature), " waited for ",
+                     DescribeRanks(exchange_->awaited())));
   }
   std::string silent = plan_.switches;
   if (plan_.on_hosts()) {
-    silent = absl::StrCat("rank ", plan_.StripeOf(clock_ % plan_.window),
-                          ", which reduces for the group", silent.empty() ? "" : ", by way of ", silent);
+    silent =
+        absl::StrCat("rank ", plan_.StripeOf(clock_ % plan_.window),
+                     ", which reduces for the group", silent.empty() ? "" : ", by way of ", silent);
   }
   return absl::DeadlineExceededError(absl::StrCat(passed, "with no word from ", silent));
 }

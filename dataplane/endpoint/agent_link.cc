@@ -88,7 +88,8 @@ AgentLink::Formed ParsePlan(const Json& given) {
                .switches = given.at("switches")},
       .reason = given.at("reason"),
       .attach_again = given.at("attach_again")};
-  if (given.contains("start_psn")) formed.plan.start_psn = Psn(given.at("start_psn").get<uint32_t>());
+  if (given.contains("start_psn"))
+    formed.plan.start_psn = Psn(given.at("start_psn").get<uint32_t>());
   for (const Json& port : given.at("peers"))
     formed.least_mtu = std::min(formed.least_mtu, port.at("mtu").get<size_t>());
   return formed;
@@ -116,7 +117,8 @@ AgentLink::Notice Parse(const Json& message, const FileDescriptor& attachment) {
   if (message.contains("formed")) return ParsePlan(message.at("formed"));
   if (message.contains("release")) return AgentLink::Release();
   if (message.contains("halt"))
-    return AgentLink::Halt{message.at("halt").at("round"), StatusOf(message.at("halt").at("cause"))};
+    return AgentLink::Halt{message.at("halt").at("round"),
+                           StatusOf(message.at("halt").at("cause"))};
   const Json& end = message.at("end");
   return AgentLink::End{
       StatusOf(end.at("error")), LongOf(end.at("from_chunk")),

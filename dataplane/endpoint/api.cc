@@ -18,7 +18,8 @@ absl::Status Clear(weft_comm** out) {
 
 absl::StatusOr<Settings> With(Settings settings, const weft_comm_options* options) {
   if (options == nullptr) return settings;
-  if (options->deadline_ms != 0) settings.deadline = std::chrono::milliseconds(options->deadline_ms);
+  if (options->deadline_ms != 0)
+    settings.deadline = std::chrono::milliseconds(options->deadline_ms);
   int algo = 0;  // A C caller can store what is none of the enumerators.
   std::memcpy(&algo, &options->algo, sizeof algo);
   if (algo < WEFT_ALGO_DEFAULT || algo > WEFT_ALGO_HOST)
@@ -48,9 +49,10 @@ absl::Status Split(weft_comm& parent, int color, int key, const Settings& settin
   const uint64_t split = ++parent.splits;
   if (color < 0) return absl::OkStatus();
 
-  Membership membership{.group = absl::StrCat(old.group.substr(0, kParentNameBytes), "/",
-                                              parent.communicator.plan().cid, ".", split, ".", color),
-                        .place = old.place.value_or(old.rank)};
+  Membership membership{
+      .group = absl::StrCat(old.group.substr(0, kParentNameBytes), "/",
+                            parent.communicator.plan().cid, ".", split, ".", color),
+      .place = old.place.value_or(old.rank)};
   for (int rank = 0; rank < old.size; ++rank) {
     if (wishes[rank][0] != color) continue;
     ++membership.size;

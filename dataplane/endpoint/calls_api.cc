@@ -33,7 +33,8 @@ absl::Status CheckKind(const CollectiveInfo& collective, int type, int op) {
   if (of_op == nullptr) return absl::InvalidArgumentError(absl::StrCat("unknown operator ", op));
   if (ElementBytes(of_type->id, of_op->id) != 0) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat("the operator ", std::string(of_op->name),
-                                                 " takes integers, not ", std::string(of_type->name)));
+                                                 " takes integers, not ",
+                                                 std::string(of_type->name)));
 }
 
 absl::Status CheckBuffers(const Call& call, const Membership& membership) {
@@ -60,7 +61,8 @@ absl::StatusOr<Call> Check(const weft_comm* comm, const Arguments& given) {
   WEFT_RETURN_IF_ERROR(weft_comm::Check(comm));
   WEFT_RETURN_IF_ERROR(CheckKind(*InfoOf(given.collective), given.type, given.op));
   if (given.count > kMaxCount)
-    return absl::InvalidArgumentError(absl::StrCat("a count of ", given.count, " is over 2^48 - 1"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("a count of ", given.count, " is over 2^48 - 1"));
   if (given.root < 0 || given.root >= comm->membership.size) {
     return absl::InvalidArgumentError(
         absl::StrCat("a group of ", comm->membership.size, " has no root ", given.root));

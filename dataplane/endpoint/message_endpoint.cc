@@ -80,8 +80,8 @@ void MessageEndpoint::OnEnd(const AgentLink::End& end) {
   if (!departed_.insert(*end.rank).second) return;
   messenger.OnGone(ToHandle(seat_.plan.members[*end.rank]), result, cause);
   // A receive from anyone may have been meant for that rank. Strangers can still send to a server.
-  const bool all_gone =
-      departed_.size() + 1 == seat_.plan.members.size() && !messenger.config().target.admits_any_job;
+  const bool all_gone = departed_.size() + 1 == seat_.plan.members.size() &&
+                        !messenger.config().target.admits_any_job;
   if (end.died || all_gone) messenger.OnGone(WEFT_ANY_PEER, result, cause);
 }
 

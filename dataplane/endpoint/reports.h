@@ -1,4 +1,5 @@
-// What a member and the controller say to each other once their group has formed. See control.proto.
+// What a member and the controller say to each other once their group has formed. See
+// control.proto.
 #pragma once
 
 #include <absl/status/status.h>

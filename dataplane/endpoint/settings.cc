@@ -50,7 +50,8 @@ absl::StatusOr<std::vector<int>> GetNumbers(const Environment& environment, cons
 absl::StatusOr<Algorithm> AlgorithmNamed(const std::string& text) {
   const std::string name = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
   const auto* found = std::ranges::find(kAlgorithmNames, name);
-  if (found != kAlgorithmNames.end()) return static_cast<Algorithm>(found - kAlgorithmNames.begin());
+  if (found != kAlgorithmNames.end())
+    return static_cast<Algorithm>(found - kAlgorithmNames.begin());
   return absl::InvalidArgumentError(
       absl::StrCat("WEFT_ALGO must be auto, switch or host, not \"", text, "\""));
 }

@@ -35,7 +35,8 @@ class Forwarder {
   void SetDown(NodeId node, bool down);
 
   // If no link can hold, change or copy a frame, Pass can stand in for Enter and PollExit, and
-  // the frame stays where it is. It returns whether the frame gets through. Its two ends are not in one switch.
+  // the frame stays where it is. It returns whether the frame gets through. Its two ends are not in
+  // one switch.
   bool instant() const { return instant_; }
   bool Pass(Time now, Envelope& envelope, const Parts& parts);
 
@@ -120,9 +121,9 @@ inline bool Forwarder::Pass(Time now, Envelope& envelope, const Parts& parts) {
     if (!Route(envelope, at)) return false;
     const HopId hop = routes_.Next(at, destination, flow);
     if (hop == kNoHop) {
- drops_.Count(Drop::kNoRoute);
- return false;
-}
+      drops_.Count(Drop::kNoRoute);
+      return false;
+    }
     if (!Cross(now, hop, envelope, parts)) return false;
     at = routes_.FarEnd(hop);
   } while (at != destination);

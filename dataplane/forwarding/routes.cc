@@ -36,7 +36,7 @@ Routes::Routes(const Topology& topology, const std::set<NodeId>& down)
     const NodeId to = far_ends_.emplace_back(ends[1 - hop % 2].node);
     if (from < hosts_) uplinks_[from] = hop;
     if (from >= hosts_ && to >= hosts_ && !down.contains(from) && !down.contains(to))
- trunks[from].push_back(hop);
+      trunks[from].push_back(hop);
   }
 
   std::map<std::vector<HopId>, uint32_t> known_groups;

@@ -67,7 +67,8 @@ absl::Status RunFromFlags() {
   WEFT_ASSIGN_OR_RETURN(const std::set<NodeId> apart, SpinesNamed(topology, FLAGS_apart));
   WEFT_ASSIGN_OR_RETURN(const std::set<NodeId> own, SpinesNamed(topology, FLAGS_node));
   if (own.size() > 1 || (!own.empty() && !(apart.empty() && interfaces.empty())))
-    return absl::InvalidArgumentError("--node names one switch, and excludes --apart and --interfaces");
+    return absl::InvalidArgumentError(
+        "--node names one switch, and excludes --apart and --interfaces");
   return RunSwitch({.controller = FLAGS_controller,
                     .address = *address,
                     .member_addresses = FLAGS_member_addresses,
@@ -81,8 +82,8 @@ absl::Status RunFromFlags() {
                     .seed = FLAGS_seed != 0 ? FLAGS_seed : RandomSeed(),
                     .busy_poll = FLAGS_busy_poll,
                     .cpu = FLAGS_cpu >= 0 ? std::optional(FLAGS_cpu) : std::nullopt,
- .apart = apart,
- .node = own.empty() ? std::nullopt : std::optional(*own.begin())});
+                    .apart = apart,
+                    .node = own.empty() ? std::nullopt : std::optional(*own.begin())});
 }
 
 }  // namespace

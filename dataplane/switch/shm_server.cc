@@ -68,7 +68,8 @@ absl::Status ShmServer::Attach(Host& host) {
   if (const auto* capture = std::get_if<CaptureRequest>(&request))
     return StartCapture(host, *capture);
   const LinkRequest& link = std::get<LinkRequest>(request);
-  if (!trunk_ticket_.empty() && SameSecret(link.ticket, trunk_ticket_)) return StartTrunk(host, link.ip);
+  if (!trunk_ticket_.empty() && SameSecret(link.ticket, trunk_ticket_))
+    return StartTrunk(host, link.ip);
   absl::StatusOr<std::shared_ptr<ShmPool>> pool;
   loop_.Execute([&](Worker& worker) { pool = worker.AdmitLink(link.ip, link.ticket); });
   WEFT_RETURN_IF_ERROR(pool.status());

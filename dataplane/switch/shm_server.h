@@ -14,7 +14,7 @@ class ShmServer {
  public:
   // Switches that are apart get their trunks with `trunk_ticket`.
   ShmServer(MessageSocket listener, IpAddress own_ip, size_t mtu, WorkerLoop& loop,
- std::string trunk_ticket = "");
+            std::string trunk_ticket = "");
   // The loop must still be running.
   ~ShmServer();
 

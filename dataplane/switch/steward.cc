@@ -38,7 +38,8 @@ control::SwitchUp::Hello Steward::Introduce() {
 
 std::vector<control::SwitchUp> Steward::Obey(const control::SwitchDown& command) {
   std::vector<control::SwitchUp> answers;
-  if (command.has_trunk()) *answers.emplace_back().mutable_trunk() = ToError(Attach(command.trunk()));
+  if (command.has_trunk())
+    *answers.emplace_back().mutable_trunk() = ToError(Attach(command.trunk()));
   std::optional<UsageSnapshot> snapshot;
   around_.execute([&](Worker& worker) {
     if (command.has_welcome()) answers = OnWelcome(command.welcome(), worker);
