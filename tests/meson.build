@@ -1,10 +1,13 @@
+simulation_deps = [steward, endpoint, fabric]
 simulation = declare_dependency(
   link_with: static_library(
-    'simulation', ['simulation/caller.cc', 'simulation/cluster.cc', 'simulation/network.cc'],
-    dependencies: [worker, endpoint, lab_model],
+    'simulation',
+    ['simulation/caller.cc', 'simulation/cluster.cc', 'simulation/network.cc',
+     'simulation/whole_lab.cc'],
+    dependencies: simulation_deps,
     kwargs: layer,
   ),
-  dependencies: [worker, endpoint, lab_model],
+  dependencies: simulation_deps,
 )
 
 if get_option('fuzz')
@@ -51,7 +54,6 @@ unit_tests = executable(
     'simulation/reference_test.cc',
     'simulation/replay_test.cc',
     'simulation/seeds_test.cc',
-    'simulation/whole_lab.cc',
     'tools/bench_test.cc',
     'tools/pattern_test.cc',
     'tools/pcapng_test.cc',
@@ -61,7 +63,7 @@ unit_tests = executable(
   ],
   cpp_args: '-Wno-sign-compare',
   dependencies: [
-    simulation, steward, fabric, cli, bench_rank, transport_bench, management, manage,
+    simulation, cli, bench_rank, transport_bench, management, manage,
     dependency('gtest_main'), dependency('gmock'), dependency('libpcap'),
   ],
   override_options: off_data_path,

@@ -1,8 +1,10 @@
 // Damages the frames of a running group and repairs their CRCs or ICVs, so that the damage reaches
 // every parser and state machine of the switch and of the ranks. The results may then be anything,
 // but nothing may crash, spin or leak.
+#include "control/fabric/shapes.h"
 #include "tests/fuzz/damage.h"
 #include "tests/simulation/cluster.h"
+#include "tests/simulation/whole_lab.h"
 
 namespace weft::test {
 namespace {
@@ -28,12 +30,34 @@ void FuzzGroup(FuzzedDataProvider& input) {
   if (usage.slots + usage.buffers + usage.connections != 0) std::abort();
 }
 
+// The frames of leaves, roots and aggregating hosts.
+void FuzzTree(FuzzedDataProvider& input) {
+  using enum Collective;
+  Network network(1, {});
+  WholeLab lab(network, {.topology = Clos(2, 2, 2, {}),
+                         .spines_apart = true,
+                         .window = 2,
+                         .deadline = std::chrono::milliseconds(20)});
+  const std::vector<ScriptedCall> script = {{.op = oracle::Op::kExactSum, .count = 30},
+                                            {.collective = kAllGather, .count = 3},
+                                            {.collective = kBroadcast, .count = 3},
+                                            {.collective = kReduceScatter, .count = 3}};
+  const auto ranks =
+      lab.AddGroup({0, 1, 2}, script, input.ConsumeBool() ? control::HOST : control::SWITCH);
+  network.RunUntil([&] { return lab.AllFormed(); });
+  Sabotage(network, input);
+  network.RunFor(std::chrono::milliseconds(30));
+  for (WholeLab::Rank* rank : ranks) rank->Kill();
+  network.RunFor(std::chrono::seconds(1));
+  if (lab.Held() != 0) std::abort();
+}
+
 }  // namespace
 }  // namespace weft::test
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   FuzzedDataProvider input(data, size);
-  weft::test::FuzzGroup(input);
+  (input.ConsumeBool() ? weft::test::FuzzTree : weft::test::FuzzGroup)(input);
   return 0;
 }
