@@ -319,6 +319,13 @@ control::FabricStatus Fabric::Status(Time now, uint64_t question) const {
       entry.set_address(placer_->FirstSiteAt(node).ToString());
     }
   }
+  if (switch_) {
+    if (!switch_->main().connected()) status.add_dead_switches(switch_->address().ToString());
+    for (const NodeId node : switch_->hello().apart()) {
+      if (!spines_.contains(node) || !spines_.at(node).connected())
+        status.add_dead_switches(switch_->hello().node_names(static_cast<int>(node)));
+    }
+  }
   for (const auto& [id, group] : groups_) *status.add_groups() = group.Status(now);
   for (const auto& [name, pod] : pods_.all()) *status.add_pods() = pod.Status();
   return status;

@@ -181,7 +181,8 @@ absl::Status Fabric::Resume(Time now, StreamId stream, const control::MemberUp::
       Sha256(member->record.ticket()) != Sha256(resume.ticket())) {
     if (pods_.Authenticate(resume.credentials(), owner).ok())
       return absl::UnavailableError(
-          "the group is no longer in the fabric: it ended, or its switch died");
+          "the group is no longer in the fabric: it ended, or both its switch and the controller "
+          "died");
     return absl::PermissionDeniedError(
         "this rank was removed: its token was revoked, or its pod deleted");
   }

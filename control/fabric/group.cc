@@ -150,14 +150,17 @@ void Group::OnTime(Time now) {
   if (state_ == State::kFailing) return Conclude(now);
   if (state_ == State::kHalting) {
     timer_ = now + kRemindEvery;
-    return TellToHalt(absl::DeadlineExceededError(
-        absl::StrCat(why_.message(), ", while the group's move waited for ",
-                     DescribeRanks(present_ & ~halted_))));
+    return TellToHalt(absl::DeadlineExceededError(WhyHalted()));
   }
   Fail(now,
        absl::DeadlineExceededError(absl::StrCat(
            "the deadline of ", Describe(deadline()), " passed while forming the group waited for ",
            Missing().any() ? DescribeRanks(Missing()) : "the switch")));
+}
+
+std::string Group::WhyHalted() const {
+  return absl::StrCat(why_.message(), ", while the group's move waited for ",
+                      DescribeRanks(present_ & ~halted_));
 }
 
 RankSet Group::Missing() const { return ~ready_ & AllRanks(size()); }
@@ -197,8 +200,7 @@ control::FabricStatus::Group Group::Status(Time now) const {
     const control::Plan& now_in = record_.plan();
     const bool placed = state_ == State::kRunning;
     status.set_algorithm(!placed ? "none" : on_hosts() ? "host" : "switch");
-    status.set_reason(placed || state_ == State::kStranded ? now_in.reason()
-                                                           : std::string(why_.message()));
+    status.set_reason(state_ == State::kHalting ? WhyHalted() : now_in.reason());
     status.set_stripes(now_in.roots_size());
     status.set_branches(now_in.branches().empty() ? 0 : std::ranges::max(now_in.branches()) + 1);
     status.set_moves(moves_);

@@ -73,6 +73,7 @@ class Group {
 
   // group.cc
   RankSet Missing() const;
+  std::string WhyHalted() const;
   void Announce(const control::MemberDown::End& departure);
   void Conclude(Time now);
   void Uninstall();

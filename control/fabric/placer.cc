@@ -109,7 +109,8 @@ absl::Status Placer::CheckRoom(const Placement& wanted, const PodState& pod,
   const Room quota = QuotaOf(pod);
   if (Fits(Total(wanted), quota - (pod.reserved - Total(own)))) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrCat(
-      "the pod ", pod.name(), " has no room for a group of ", ranks, ": it has ",
+      "the pod ", pod.name(), " has no room for a group of ", ranks, ", which needs ",
+      Total(wanted).slots, " slots and ", Total(wanted).buffers, " buffers: its groups hold ",
       pod.reserved.slots, " of its ", quota.slots, " slots, ", pod.reserved.buffers, " of its ",
       quota.buffers, " buffers and ", pod.reserved.ranks, " of its ", quota.ranks, " ranks"));
 }

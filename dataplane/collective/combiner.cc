@@ -18,9 +18,11 @@ Combiner::Combiner(const GroupPlan& plan, Level level)
     partials_.push_back(partial_memory_->data() + branch * chunk_bytes_);
 }
 
+// 0 if there is no such reduction.
 size_t Combiner::InputBytes(const Signature& signature) const {
-  return level_ == Level::kRoot ? PartialBytes(signature.type, signature.op)
-                                : ElementBytes(signature.type, signature.op);
+  const size_t element = ElementBytes(signature.type, signature.op);
+  return level_ == Level::kRoot && element != 0 ? PartialBytes(signature.type, signature.op)
+                                                : element;
 }
 
 bool Combiner::Admits(const Signature& signature, size_t payload_bytes,
@@ -30,8 +32,8 @@ bool Combiner::Admits(const Signature& signature, size_t payload_bytes,
   if (signature.collective == Collective::kAllGather)
     return payload_bytes <= chunk_bytes_ / ranks_ * ranks.count();
   if (!info->reduces) return payload_bytes == 0 || (info->rooted && ranks[signature.root]);
-  if (ElementBytes(signature.type, signature.op) == 0) return false;
   const size_t each = InputBytes(signature);
+  if (each == 0) return false;
   if (!has_branches_)
     return (payload_bytes & (each - 1)) == 0;  // An element's size is a power of 2.
   return payload_bytes % each == 0 &&
@@ -45,7 +47,8 @@ size_t Combiner::Combine(const Signature& signature, std::span<const Bytes> payl
     for (const Bytes payload : payloads) end = CopyBytes(payload, end);
     return end - out;
   }
-  const size_t count = payloads[0].size() / InputBytes(signature);
+  const size_t each = InputBytes(signature);
+  const size_t count = each == 0 ? 0 : payloads[0].size() / each;
   if (count == 0) return 0;
   std::ranges::transform(payloads, inputs_.begin(), &Bytes::data);
   std::span<const uint8_t* const> inputs = std::span(inputs_).first(payloads.size());

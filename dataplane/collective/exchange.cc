@@ -3,13 +3,21 @@
 #include "dataplane/collective/post_chunk.h"
 
 namespace weft {
+namespace {
+
+// At one time. With more, the probes of hundreds of ranks would keep a busy switch from catching
+// up.
+constexpr uint32_t kMostPartners = 8;
+
+}  // namespace
 
 Exchange::Exchange(const GroupPlan& plan, uint32_t rank, Endpoint& endpoint)
     : plan_(plan), rank_(rank), endpoint_(endpoint), partners_(plan.size()) {}
 
 void Exchange::Connect() {
   // All senders together have about two windows on the way to each rank.
-  const size_t capacity = std::max<size_t>(2 * std::bit_ceil(plan_.window) / plan_.size(), 2);
+  const size_t capacity =
+      std::max<size_t>(2 * std::bit_ceil(plan_.window) / std::min(plan_.size(), kMostPartners), 2);
   for (uint32_t rank = 0; rank < partners_.size(); ++rank) {
     if (rank == rank_) continue;
     Partner& partner = partners_[rank];
@@ -48,11 +56,13 @@ void Exchange::Begin(int64_t chunk, const Signature& signature, const Cut& cut) 
 
 bool Exchange::Send() {
   bool got_on = false;
+  size_t under_way = 0;
   // Each rank starts with another, and comes to itself when its packets are posted.
-  for (uint32_t step = 1; step <= partners_.size(); ++step) {
+  for (uint32_t step = 1; step <= partners_.size() && under_way < kMostPartners; ++step) {
     const uint32_t rank = (rank_ + step) % partners_.size();
     if (!awaited_[rank]) continue;
     got_on |= SendTo(rank);
+    under_way += partners_[rank].delivered ? 0 : 1;
     awaited_[rank] = !partners_[rank].delivered || partners_[rank].received < pieces_;
   }
   return got_on;
@@ -102,6 +112,13 @@ Verdict Exchange::OnPiece(const ChunkHeader& piece, const Delivery& delivery) {
               piece.child * block_bytes_ + size_t{piece.detail} * plan_.chunk_bytes);
   ++partner.received;
   return Verdict::Store();
+}
+
+RankSet Exchange::Silent() const {
+  RankSet silent;
+  for (size_t rank = 0; rank < partners_.size(); ++rank)
+    silent[rank] = partners_[rank].posted > 0 && !partners_[rank].delivered;
+  return silent.any() ? silent : awaited_;
 }
 
 bool Exchange::broken() const {

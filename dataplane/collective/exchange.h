@@ -27,6 +27,9 @@ class Exchange {
 
   // Those whose block has not come, or who have not acknowledged ours.
   const RankSet& awaited() const { return awaited_; }
+  // Of those, the ones that have not acknowledged what we have sent, if there are any. The others
+  // may be waiting for them too.
+  RankSet Silent() const;
   bool broken() const;
 
  private:

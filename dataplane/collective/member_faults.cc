@@ -74,7 +74,7 @@ absl::Status Member::Overdue() const {
   if (exchanging()) {
     return absl::DeadlineExceededError(
         absl::StrCat(passed, "while ", Describe(calls_.front().signature), " waited for ",
-                     DescribeRanks(exchange_->awaited())));
+                     DescribeRanks(exchange_->Silent())));
   }
   std::string silent = plan_.switches;
   if (plan_.on_hosts()) {

@@ -135,6 +135,7 @@ def test_with_no_path_left_calls_name_the_switch_at_the_deadline(start_lab, scra
     os.kill(switch_pid(scratch, "spine0"), signal.SIGKILL)
     killed_at = strike(ranks, switch_pid(scratch, "spine1"))
     assert "moving: its calls wait" in weft("why", env=fabric.environment).stdout
+    assert fabric.status()["dead_switches"] == ["spine0", "spine1"]
     error = f"error {FABRIC} the deadline of 2s passed after the switch"
     assert answers(ranks) == {f"{error} spine1 died"}
     assert time.monotonic() - killed_at > 1.9

@@ -81,6 +81,8 @@ absl::Status PrintStatus(const std::string& controller, bool json) {
   }
   if (status.switches().empty()) std::cout << "no switch\n";
   for (const auto& node : status.switches()) Print(node);
+  for (const std::string& name : status.dead_switches())
+    std::cout << "switch " << name << " is dead\n";
   control::Pods pods;
   *pods.mutable_pods() = status.pods();
   PrintPodTable(pods, std::cout);

@@ -26,6 +26,9 @@ absl::StatusOr<Topology> ResolveTopology(const LabOptions& options) {
     if (options.loss_given || options.loss != 0) link.model.loss = options.loss;
   }
   if (options.mtu_given || options.mtu != kLargestMtu) lab.mtu = options.mtu;
+  if (const size_t least = kSmallestMtu + kTssExtraBytes;
+      options.encrypt && lab.mtu.value_or(least) < least)
+    return BadInput("an MTU of ", *lab.mtu, " is too small; encryption needs ", least);
   lab.paths = options.paths.value_or(lab.paths);
   lab.congestion = options.congestion.value_or(lab.congestion);
   return lab;

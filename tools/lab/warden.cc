@@ -126,7 +126,7 @@ class Warden {
       WEFT_RETURN_IF_ERROR(daemons.Revive(Daemons::kController));
       if (watched[1].revents != 0) {
         if (const absl::StatusOr<MessageSocket> caller = restarts_->Accept(); caller.ok())
-          Report(*caller, daemons.Revive(Daemons::kSwitch)).IgnoreError();
+          Report(*caller, ReviveSwitches()).IgnoreError();
       }
       if (watched[2].revents == 0) continue;
       // Most callers only ask whether we are here, and have gone again.
@@ -134,6 +134,18 @@ class Warden {
         LendHostNetworks(*job, lab_->host_networks()).IgnoreError();
       }
     }
+  }
+
+  absl::Status ReviveSwitches() const {
+    Daemons& daemons = lab_->daemons();
+    if (daemons.Revive(Daemons::kSwitch).ok()) return absl::OkStatus();
+    // It may have been waiting for a controller that died meanwhile.
+    daemons.Reap();
+    absl::Status status = daemons.Revive(Daemons::kController);
+    if (status.ok()) status = daemons.Revive(Daemons::kSwitch);
+    if (status.ok()) return status;
+    return {status.code(),
+            absl::StrCat(status.message(), "; see ", (directory_ / kLogFile).string())};
   }
 
   absl::Status Clear() {

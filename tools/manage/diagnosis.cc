@@ -131,7 +131,7 @@ std::string Explain(const Diagnosis& d, const FabricLoad& load) {
     case Limit::kFailed:
       return "failed: its calls return an error that gives the cause";
     case Limit::kMoving:
-      return "moving: its calls wait for aggregators, since " + d.reason;
+      return "moving: its calls wait, since " + d.reason;
     case Limit::kHosts:
       return "on the hosts, which no switch can report on, since " + d.reason;
     case Limit::kUnknown:
