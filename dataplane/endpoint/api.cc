@@ -141,13 +141,13 @@ const char* weft_comm_algorithm(const weft_comm* comm) {
 }
 
 const char* weft_comm_algorithm_reason(weft_comm* comm) {
-  thread_local std::string reason;
+  thread_local std::array<char, 1024> reason;
   const weft_result result = weft::Guarded([&] {
     WEFT_RETURN_IF_ERROR(weft_comm::Check(comm));
-    reason = comm->communicator.Where().reason;
+    reason[comm->communicator.Where().reason.copy(reason.data(), reason.size() - 1)] = '\0';
     return absl::OkStatus();
   });
-  return result == WEFT_OK ? reason.c_str() : weft_last_error();
+  return result == WEFT_OK ? reason.data() : weft_last_error();
 }
 
 weft_result weft_comm_stat(weft_comm* comm, weft_stat stat, uint64_t* value) {
