@@ -200,6 +200,7 @@ TEST(Trees, AnUplinkCarriesOnePartialAndEverySpineAShare) {
 
 TEST(Trees, ExactSumsAreRightOnEveryShape) {
   std::vector<ScriptedCall> script;
+  script.reserve(oracle::kTypes.size());
   for (const oracle::Type type : oracle::kTypes)
     script.push_back({.type = type, .op = oracle::Op::kExactSum, .count = 300});
   for (const Topology& shape :

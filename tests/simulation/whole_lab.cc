@@ -18,8 +18,8 @@ constexpr IpAddress TrunkEnd(NodeId node, bool in_main) {
 // With WEFT_SEED, what the controller says and hears.
 void Trace(Time now, const char* direction, StreamId stream,
            const google::protobuf::Message& message) {
-  static const bool wanted = std::getenv("WEFT_SEED") != nullptr;
-  if (!wanted) return;
+  static const bool kWanted = std::getenv("WEFT_SEED") != nullptr;
+  if (!kWanted) return;
   std::printf("%.6f %s %lu: %s\n", Seconds(now.time_since_epoch()), direction, stream,
               message.ShortDebugString().c_str());
 }

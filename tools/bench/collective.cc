@@ -43,6 +43,7 @@ std::vector<Trial> TrialsOf(const CollectiveOptions& options) {
     for (const int root : options.roots) {
       trial.root = root;
       for (const uint64_t size : options.sizes) {
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the flags admit only real reductions.
         trial.count = size / trial.element_bytes() / trial.blocks();
         trials.push_back(trial);
       }

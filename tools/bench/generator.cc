@@ -133,8 +133,9 @@ absl::Status Generator::Run(Rank& rank) {
       ++calls_checked_;
       std::fill(rank.out.begin(), rank.out.end(), 0xee);
     }
-    member.Start(Clock::now(), {Collective::kAllReduce, config_.type, config_.op,
-                                rank.in.size() / ElementBytes(config_.type, config_.op),
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the flags admit only real reductions.
+    const size_t count = rank.in.size() / ElementBytes(config_.type, config_.op);
+    member.Start(Clock::now(), {Collective::kAllReduce, config_.type, config_.op, count,
                                 rank.in.data(), rank.out.data()});
   } while (rank.host.RunOnce(Clock::now()));
   return absl::OkStatus();
