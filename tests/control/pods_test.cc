@@ -102,7 +102,7 @@ TEST_F(PodsTest, APodTakesOnlyItsQuota) {
   StartPair(settings);
   EXPECT_EQ(last[1].formed().window(), 5);
   Join(3, 0, 1, "second");
-  EXPECT_THAT(Error(3), HasSubstr("it has 5 of its 5 slots"));
+  EXPECT_THAT(Error(3), HasSubstr("its groups hold 5 of its 5 slots"));
   Join(4, 0, 1, "third");
   EXPECT_THAT(Error(4), HasSubstr("its quota of groups is 2"));
   credentials.Clear();
