@@ -16,6 +16,10 @@ add_project_arguments(
   language: 'cpp',
 )
 add_project_link_arguments('-Wl,--gc-sections', language: 'cpp')
+if get_option('werror') and cpp.get_id() == 'gcc'
+  # Two types of one name show only when linking, which Meson's option leaves out.
+  add_project_link_arguments('-Werror=odr', language: 'cpp')
+endif
 if host_machine.cpu_family() == 'x86_64'
   # What DPDK needs anyway. Wider vectors are chosen at run time.
   add_project_arguments('-march=corei7', '-mtune=generic', language: 'cpp')

@@ -193,16 +193,16 @@ TEST(Report, APeerThatIsEverWrongHasNoTime) {
   EXPECT_FALSE(report.Summaries().at(0).Speedup());
 }
 
-TEST(Placement, EvensOutTheWorkOnlyWhenCoresAreShort) {
-  const Placement two = Placement::Of({4, 6}, 8, 0.45, 1);
+TEST(CpuPlacement, EvensOutTheWorkOnlyWhenCoresAreShort) {
+  const CpuPlacement two = CpuPlacement::Of({4, 6}, 8, 0.45, 1);
   EXPECT_EQ(two.switch_cpu, 6);
   EXPECT_THAT(two.CpusOfRank(0), ElementsAre(6));
   EXPECT_THAT(two.CpusOfRank(1), ElementsAre(4));
   EXPECT_THAT(two.CpusForLatency(2), ElementsAre(4));
   EXPECT_TRUE(two.CpusForLatency(8).empty());
-  EXPECT_THAT(Placement::Of({0, 1, 2, 3}, 8, 0.32, 0).CpusOfRank(0), ElementsAre(1, 2, 3));
-  EXPECT_FALSE(Placement::Of({0, 1, 2, 3}, 3, 0.32, 0).switch_cpu);
-  EXPECT_FALSE(Placement::Of({0}, 8, 0.32, 0).switch_cpu);
+  EXPECT_THAT(CpuPlacement::Of({0, 1, 2, 3}, 8, 0.32, 0).CpusOfRank(0), ElementsAre(1, 2, 3));
+  EXPECT_FALSE(CpuPlacement::Of({0, 1, 2, 3}, 3, 0.32, 0).switch_cpu);
+  EXPECT_FALSE(CpuPlacement::Of({0}, 8, 0.32, 0).switch_cpu);
 }
 
 }  // namespace

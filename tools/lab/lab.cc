@@ -79,8 +79,8 @@ absl::Status Lab::StartDaemons(const Topology& topology, const std::filesystem::
   }
   if (options_.link == LinkKind::kShm) data.argv.emplace_back("--shm");
   if (!options_.one_host) {
-    placement_ = Placement::Of(AllowedCpus(), options_.ranks,
-                               kSwitchShare[static_cast<size_t>(options_.link)], RandomSeed());
+    placement_ = CpuPlacement::Of(AllowedCpus(), options_.ranks,
+                                  kSwitchShare[static_cast<size_t>(options_.link)], RandomSeed());
   }
   const auto with = [&](const std::string& socket, const std::vector<std::string>& flags) {
     Command command = data;

@@ -41,7 +41,7 @@ class Lab {
   std::string controller_;
   std::string group_;
   VethNetwork veth_;
-  Placement placement_;
+  CpuPlacement placement_;
   Daemons daemons_;
   std::unique_ptr<OperatorLink> operator_link_;
 };

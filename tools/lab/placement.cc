@@ -5,7 +5,8 @@
 
 namespace weft {
 
-Placement Placement::Of(std::vector<int> cpus, int ranks, double switch_share, size_t choice) {
+CpuPlacement CpuPlacement::Of(std::vector<int> cpus, int ranks, double switch_share,
+                              size_t choice) {
   if (cpus.size() < 2 || ranks < std::ssize(cpus)) return {};
   const double spare = 1 / static_cast<double>(cpus.size()) - switch_share;
   const auto chosen = cpus.begin() + static_cast<ptrdiff_t>(choice % cpus.size());
@@ -15,11 +16,11 @@ Placement Placement::Of(std::vector<int> cpus, int ranks, double switch_share, s
   return {switch_cpu, std::max(beside, 0), std::move(cpus)};
 }
 
-std::vector<int> Placement::CpusOfRank(int rank) const {
+std::vector<int> CpuPlacement::CpusOfRank(int rank) const {
   return rank < ranks_beside_switch ? std::vector{*switch_cpu} : other_cpus;
 }
 
-std::vector<int> Placement::CpusForLatency(int ranks) const {
+std::vector<int> CpuPlacement::CpusForLatency(int ranks) const {
   return ranks <= 2 * std::ssize(other_cpus) ? other_cpus : std::vector<int>();
 }
 

@@ -10,10 +10,10 @@ namespace weft {
 //
 // Waiting processes poll, so to the kernel they all look equally busy, and it gives the switch as
 // many neighbours as any rank has. But the switch does up to half of all the work.
-struct Placement {
+struct CpuPlacement {
   // `switch_share` is its part of the work, from 0 to 1. `choice` picks its core, so that two labs
   // need not pick the same.
-  static Placement Of(std::vector<int> cpus, int ranks, double switch_share, size_t choice);
+  static CpuPlacement Of(std::vector<int> cpus, int ranks, double switch_share, size_t choice);
 
   // Empty to leave it to the kernel.
   std::vector<int> CpusOfRank(int rank) const;
