@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,13 @@ import pytest
 
 from harness import Fabric, processes_of, wait_for, weft
 from pods import Daemons, PodFabric
+
+
+def pytest_configure():
+    # A background job or nohup inherits these as ignored, and Weft's programs respect that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)

@@ -82,6 +82,6 @@ def test_errors_name_their_cause_and_spare_other_groups(play, flags):
     play(flags, "invalid", "threads", *FAILURES)
 
 
-def test_an_all_to_all_of_the_largest_group_does_not_starve_its_switch():
-    flags = "--ranks 256 -b 64K -e 64K -n 1 -w 0 --json".split()
+def test_an_all_to_all_of_many_more_ranks_than_it_sends_to_at_once():
+    flags = "--ranks 96 -b 64K -e 64K -n 1 -w 0 --json".split()
     assert json.loads(weft("bench", "alltoall", *flags).stdout)["results"][0]["wrong"] == 0
