@@ -298,7 +298,6 @@ def test_pcapng(save, tmp_path):
 def test_a_pipe_is_live_and_a_signal_ends_the_document(stop):
     with subprocess.Popen(
         [WEFT, "decode", "--json", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as decode:
         decode.stdin.write(pcap([GOOD]) + record(GOOD)[:30])
         text = b""

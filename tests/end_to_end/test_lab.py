@@ -19,7 +19,6 @@ def start_busy_lab(link, *prefix):
         [*prefix, WEFT, "run", "--ranks", "2", "--link", link, "--", "sh", "-c", script],
         env={**os.environ, "STOP_FILE": "/nonexistent"},
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **PIPES,
     )
     assert [lab.stdout.readline() for _ in range(2)] == ["spinning\n"] * 2
